@@ -1,0 +1,1 @@
+"""An OpenMANIPULATOR-X learns its own height corrections from a gripper camera."""

@@ -1,0 +1,1 @@
+"""The OpenMANIPULATOR-X: kinematics, servos and guarded motion."""

@@ -1,0 +1,30 @@
+"""The `standcal` command: its subcommands and its exit statuses."""
+
+import signal
+import sys
+
+import typer
+
+from standcal.job.errors import StandcalError
+
+app = typer.Typer(
+    help="An OpenMANIPULATOR-X learns its own height corrections from a gripper camera. "
+    "Measured in simulation only: no physical arm has been tried.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    # A closed terminal and a polite kill leave by the same door as Ctrl-C. `nohup` keeps its meaning.
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        if number is not None and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        app(prog_name="standcal")
+    except StandcalError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_status)

@@ -1,0 +1,91 @@
+"""Options and output that the commands share. Light to import, so that `--help` is quick."""
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from standcal.job.errors import BadInput
+
+
+class WorldName(StrEnum):
+    RULES = "rules"
+    TWIN = "twin"
+    REAL = "real"
+
+
+def within(low: float, high: float, text: str, *names: str) -> Any:
+    """A number option. Unlike a plain range it also refuses `nan`."""
+
+    def check(value: float | None) -> float | None:
+        if value is not None and not low <= value <= high:
+            raise typer.BadParameter(f"{value:g} is out of range. Give {low:g} to {high:g}.")
+        return value
+
+    return typer.Option(*names, help=text, callback=check)
+
+
+WorldOption = Annotated[WorldName | None, typer.Option("--world", case_sensitive=False, help="Where to run.")]
+Port = Annotated[str | None, typer.Option("--port", help="Serial port of the U2D2 or OpenCR.")]
+CameraSource = Annotated[str | None, typer.Option("--camera", help="Camera index, device path or URL.")]
+Config = Annotated[Path | None, typer.Option("--config", help="Settings file, as `standcal init` writes.")]
+Seed = Annotated[int, within(0, 2**32 - 1, "Seed of every random choice.", "--seed")]
+ZError = Annotated[float | None, within(-50, 50, "Simulated mm too high at the stack.", "--zerror")]
+ZSag = Annotated[float | None, within(-20, 20, "Simulated mm lower per 100 mm further out.", "--zsag")]
+Yes = Annotated[bool, typer.Option("--yes", help="Do not ask before moving.")]
+Step = Annotated[bool, typer.Option("--step", help="Ask before each skill: Enter goes on, q stops.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, all else on stderr.")]
+
+SIMULATED = "Simulated: these figures say nothing about your arm. No physical arm has been tried."
+UNTRIED = "standcal was measured in simulation only; its makers have tried no physical arm."
+
+
+@dataclass(frozen=True)
+class Target:
+    """The world that the flags name."""
+
+    world: WorldName
+    port: str | None = None
+    camera: str | None = None
+    seed: int = 0
+    zerror_mm: float | None = None  # None: the tutorial's in the rules world, drawn by seed in the twin
+    zsag_mm: float | None = None
+    yes: bool = False
+    step: bool = False
+
+
+def choose_world(
+    asked: WorldName | None, port: str | None, camera: str | None, default: WorldName
+) -> WorldName:
+    """Hardware flags imply the real world, and the real world needs both of them."""
+    hardware = port is not None or camera is not None
+    if hardware and asked not in (None, WorldName.REAL):
+        raise BadInput(
+            f"--port and --camera name real hardware. Leave them out, or leave out --world {asked}."
+        )
+    world = WorldName.REAL if hardware else asked or default
+    if world is WorldName.REAL and (port is None or camera is None):
+        raise BadInput(
+            "A real arm needs both --port and --camera; `standcal doctor` lists the likely ones. "
+            "To try without an arm, give --world twin."
+        )
+    return world
+
+
+@dataclass(frozen=True)
+class Output:
+    """Text for people, and with `--json` one object for programs."""
+
+    as_json: bool = False
+
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr if self.as_json else sys.stdout, flush=True)
+
+    def result(self, document: Mapping[str, Any]) -> None:
+        if self.as_json:
+            print(json.dumps(document, allow_nan=False))

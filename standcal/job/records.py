@@ -1,0 +1,41 @@
+"""What a run remembers and what it concludes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from standcal.job.rules import State, Tally
+from standcal.job.world import XY, Action, Outcome
+
+Phase = Literal["learn", "verify", "check", "cycle"]
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    state: State
+    action: Action
+    outcome: Outcome
+    reward: float
+    after: Tally
+    row: int  # counts resets, from 0, across resumes
+    phase: Phase
+    arm_seconds: float  # at its end, across resumes
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """Commanded position = nominal position + (shift, dz)."""
+
+    state: State
+    dz_mm: float
+    low_mm: float  # 95 % interval of the ideal dz
+    high_mm: float
+    trials: int
+    shift_mm: XY = (0.0, 0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something beside the trials that the person who was away should hear of."""
+
+    kind: Literal["fault", "recovery", "rest", "request", "note"]
+    message: str

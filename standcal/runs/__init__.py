@@ -1,0 +1,1 @@
+"""Run folders: the store, the result, exports and the report."""

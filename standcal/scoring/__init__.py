@@ -1,0 +1,1 @@
+"""Measurements against the simulator's truth, which no other part sees."""

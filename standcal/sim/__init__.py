@@ -1,0 +1,1 @@
+"""Simulated worlds: the tutorial's rules and the physics twin."""

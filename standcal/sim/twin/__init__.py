@@ -1,0 +1,1 @@
+"""A MuJoCo desk that speaks servo bytes and camera frames."""

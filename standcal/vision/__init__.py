@@ -1,0 +1,1 @@
+"""The gripper camera: frames, the sheet, the lens and the judge."""
