@@ -1,0 +1,57 @@
+"""The arm's outline as points, for checking clearance. Boxes in mm, measured on ROBOTIS's meshes."""
+
+from functools import lru_cache
+from itertools import product
+
+import numpy as np
+
+from standcal.arm.kinematics import FINGERTIPS_M
+from standcal.job.poses import Array
+
+Span = tuple[float, float]
+_SPACING_MM = 12  # finer than a block is thick, so that none slips between the points
+_WRIST_TO_TOOL_M = np.array([FINGERTIPS_M, 0, 0])
+
+
+def surface(x: Span, y: Span, z: Span, spacing_mm: float = _SPACING_MM) -> Array:
+    """Points on the faces of a box, in metres."""
+    axes = [np.linspace(low, high, 1 + int(np.ceil((high - low) / spacing_mm))) for low, high in (x, y, z)]
+    points = [p for p in product(*axes) if any(v in span for v, span in zip(p, (x, y, z), strict=True))]
+    return np.array(points) / 1e3
+
+
+UPPER_ARM = np.vstack(
+    [surface((-20, 20), (-26, 26), (-20, 105), 30), surface((-12, 47), (-26, 26), (105, 151), 30)]
+)
+FOREARM = np.vstack(
+    [surface((-20, 85), (-26, 26), (-20, 20), 26), surface((85, 147), (-26, 26), (-23, 23), 18)]
+)
+_PALM = np.vstack([surface((-20, 62), (-26, 26), (-23, 40), 21), surface((62, 68), (-65, 65), (-18, 18))])
+_ANY_CAMERA = surface((30, 97), (-20, 20), (40, 95), 20)  # every mount that standcal expects
+
+
+@lru_cache(maxsize=64)
+def gripper(gap_mm: int, lens_mm: tuple[int, int, int] | None) -> tuple[Array, Array]:
+    """The body and the fingers, in the tool frame. `lens_mm` is in that frame too, where it is known."""
+    half = gap_mm / 2
+    carriage = surface((59, 86), (half - 10, half + 28), (-29, 29), 15)
+    finger = np.vstack(
+        [
+            surface((86, 106), (half, half + 23), (-18, 18)),
+            surface((106, 126), (half, half + 17), (-16, 16)),
+            surface((126, 146.7), (half, half + 10), (-12, 12)),
+        ]
+    )
+    mirror = np.array([1, -1, 1])
+    body = np.vstack([_PALM, carriage, carriage * mirror]) - _WRIST_TO_TOOL_M
+    if lens_mm is None:
+        camera = _ANY_CAMERA - _WRIST_TO_TOOL_M
+    else:
+        camera = surface((-32, 10), (-18, 18), (-16, 28), 15) + np.array(lens_mm) / 1e3
+    return np.vstack([body, camera]), np.vstack([finger, finger * mirror]) - _WRIST_TO_TOOL_M
+
+
+@lru_cache(maxsize=4)
+def block(size_m: tuple[float, float, float]) -> Array:
+    x, y, z = ((-side * 500, side * 500) for side in size_m)
+    return surface(x, y, z, 13)
