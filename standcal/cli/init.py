@@ -1,0 +1,31 @@
+"""`standcal init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from standcal.cli.common import Json, Output
+from standcal.job.errors import BadInput
+
+TEMPLATE = Path(__file__).with_name("standcal.yaml")
+
+
+def init(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("standcal.yaml"),
+    out: Annotated[Path | None, typer.Option("--out", help="The same, as a flag.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file, keeping a backup.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Write a commented settings file that holds the defaults."""
+    from standcal.job.files import write_atomic
+
+    path = out or file
+    if path.is_dir():
+        path /= TEMPLATE.name
+    if path.exists() and not force:
+        raise BadInput(f"{path} exists already. Name another file, or add --force to replace it.")
+    write_atomic(path, TEMPLATE.read_bytes(), backup=True)
+    output = Output(as_json)
+    output.say(f"Wrote {path}. Edit it, then pass --config {path} to other commands.")
+    output.result({"file": str(path)})
