@@ -1,0 +1,239 @@
+"""Everything about one simulated desk that the controller cannot know, drawn by seed.
+
+The table frame is the one that the sheet's first page defines. The arm's base is what is misplaced in it.
+"""
+
+import colorsys
+import math
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+from standcal.arm import kinematics
+from standcal.job.layout import Layout
+from standcal.job.poses import Array, stacked, standing, transform, turned
+from standcal.job.rules import Skill, State
+from standcal.sim.twin.optics import Light, Optics, draw_light, draw_optics
+from standcal.vision.sheet import page_at, pages
+
+Wood = Literal["pale", "dark", "grained", "painted"]
+Surface = Literal["wood", "plain", "speckled"]
+Driver = Literal["factory", "ros1", "ros2-old", "ros2", "ros2-new"]
+Start = Literal["raised", "folded", "sprawled"]  # holding with torque on; the other two are limp
+Triple = tuple[float, float, float]
+T = TypeVar("T")
+
+MAX_BLOCKS = 32
+
+
+@dataclass(frozen=True)
+class Desk:
+    seed: int
+    # The arm
+    zeros_rad: tuple[float, ...]  # true angle less the encoder's
+    base_m: Triple  # the base in the table frame; z is the height error
+    base_rad: Triple  # its roll and pitch (the table's tilt) and its yaw (the sheet's turn)
+    link_errors_m: Triple  # upper arm, forearm, fingers
+    play_rad: tuple[float, ...]  # from one flank of the gears to the other
+    flex_rad_nm: tuple[float, ...]
+    friction_nm: tuple[float, ...]  # five gearboxes
+    crank_m: float  # a finger's travel for each radian of the gripper's servo
+    open_gap_m: float
+    pad_friction: float
+    # The servos, as they are found
+    driver: Driver
+    start: Start
+    homing_ticks: tuple[int, ...]
+    current_noise: float  # standard deviation, in register units
+    chases_old_goal: bool  # whether torque-on heads for the goal left in the register
+    usb_latency_s: float
+    supply_v: float
+    room_c: float
+    # The sheet and the blocks
+    paper: Literal["a4", "letter"]
+    print_scale: float
+    page_errors: tuple[Triple, ...]  # x and y in metres, and yaw; none for the first page
+    ink: float  # share of the light that it reflects
+    stack_errors: tuple[Triple, ...]  # of each level: x and y in metres, and yaw
+    size_errors_m: tuple[Triple, ...]  # of each block
+    block_kg: float
+    wood_friction: float
+    bounce: float  # 0 for a dead landing, 1 for the liveliest
+    release_spin_rad_s: float  # what uneven pads give a block as they let go
+    # What the camera sees, and how
+    wood: Wood
+    wood_rgb: Triple
+    table: Surface
+    table_rgb: Triple
+    background_rgb: Triple
+    arm_grey: float
+    light: Light
+    optics: Optics
+
+    @property
+    def table_from_base(self) -> Array:
+        return transform(Rotation.from_euler("xyz", self.base_rad).as_matrix(), self.base_m)
+
+    @property
+    def link_offsets_m(self) -> list[Triple]:
+        """Each joint in the link before it, and last the fingertips in the hand."""
+        upper, fore, fingers = self.link_errors_m
+        return [
+            (0.0, 0.0, kinematics.SHOULDER_HEIGHT_M),
+            (0.0, 0.0, 0.0),
+            (kinematics.UPPER_ARM_M[0], 0.0, kinematics.UPPER_ARM_M[1] + upper),
+            (kinematics.FOREARM_M + fore, 0.0, 0.0),
+            (kinematics.FINGERTIPS_M + fingers, 0.0, 0.0),
+        ]
+
+    def link_frames(self, true_joints: ArrayLike) -> list[Array]:
+        """table_from_link of the turret, the upper arm, the forearm, the hand and the tool."""
+        bearing, *pitches = np.asarray(true_joints, float).tolist()
+        shoulder, *offsets = self.link_offsets_m
+        frames = [self.table_from_base @ turned(bearing, shoulder)]
+        for pitch, offset in zip([*pitches, 0.0], offsets, strict=True):
+            c, s = math.cos(pitch), math.sin(pitch)
+            frames.append(frames[-1] @ transform([[c, 0, s], [0, 1, 0], [-s, 0, c]], offset))
+        return frames
+
+    def true_joints(self, encoders: ArrayLike, turn: int = 1) -> Array:
+        """Where the links hang at rest. `turn` is the sign of joint 1's last move, which its link trails."""
+        joints = np.asarray(encoders, float) + self.zeros_rad
+        load_nm = kinematics.gravity_nm(joints)
+        flank = np.array([-turn, *np.sign(load_nm[1:])])
+        hanging: Array = joints + flank * self.play_rad / 2 + load_nm * self.flex_rad_nm
+        return hanging
+
+    def block_m(self, layout: Layout, block: int) -> Array:
+        return np.add(layout.block_m, self.size_errors_m[block])
+
+    def stack(self, layout: Layout, count: int | None = None) -> list[Array]:
+        """table_from_block as a person stacks them, lowest first."""
+        poses, height_m = [], 0.0
+        for level in range(layout.blocks if count is None else count):
+            x, y, yaw = self.stack_errors[level]
+            thickness_m = self.block_m(layout, level)[2]
+            pose = self.printed(layout, stacked(layout, level)) @ turned(yaw, (x, y, 0))
+            pose[2, 3] = height_m + thickness_m / 2
+            height_m += thickness_m
+            poses.append(pose)
+        return poses
+
+    def page_shift(self, layout: Layout, page: int) -> Array:
+        """Carries a point of this page from where it was drawn to where it lies."""
+        x, y, yaw = self.page_errors[page]
+        centre = np.array([*pages(layout, self.paper)[page].centre_m, 0.0])
+        scaled = np.diag([self.print_scale, self.print_scale, 1, 1])
+        return scaled @ turned(yaw, centre + np.array([x, y, 0])) @ turned(0, -centre)
+
+    def printed(self, layout: Layout, table_from_thing: Array) -> Array:
+        """Where something lies that is placed by its outline on the sheet."""
+        x, y = table_from_thing[:2, 3]
+        moved = self.page_shift(layout, page_at(x, y)) @ table_from_thing
+        moved[:2, :3] /= self.print_scale
+        return moved
+
+    def spot(self, layout: Layout, spot: int) -> Array:
+        """table_from_block exactly on a printed spot."""
+        return self.printed(layout, standing(layout, spot))
+
+
+def draw_desk(seed: int, zerror_mm: float | None = None, zsag_mm: float | None = None) -> Desk:
+    """`zerror_mm`: too high at the stack. `zsag_mm`: lower for each 100 mm further out. None: by seed."""
+    rng = np.random.default_rng([seed, 1])
+
+    def between(low: float, high: float, count: int) -> tuple[float, ...]:
+        return tuple(rng.uniform(low, high, count).tolist())
+
+    def within(x: float, y: float, z: float) -> Triple:
+        return rng.uniform(-x, x), rng.uniform(-y, y), rng.uniform(-z, z)
+
+    def one_of(*choices: T) -> T:
+        return choices[rng.integers(len(choices))]
+
+    def colour(
+        hue: tuple[float, float], saturation: tuple[float, float], value: tuple[float, float]
+    ) -> Triple:
+        return colorsys.hsv_to_rgb(rng.uniform(*hue), rng.uniform(*saturation), rng.uniform(*value))
+
+    degree = math.radians(1)
+    wood: Wood = one_of("pale", *get_args(Wood))
+    table: Surface = one_of(*get_args(Surface))
+    timber, any_hue = (0.06, 0.11), (0.0, 1.0)
+    liveliness = rng.uniform()
+    desk = Desk(
+        seed=seed,
+        zeros_rad=between(-degree, degree, 4),
+        base_m=within(0.005, 0.005, 0.017),
+        base_rad=within(0.5 * degree, 0.5 * degree, 2 * degree),
+        link_errors_m=within(0.0005, 0.0005, 0.0005),
+        play_rad=between(0.1 * degree, 0.5 * degree, 4),
+        flex_rad_nm=between(0.02 * degree, 0.4 * degree, 4),
+        friction_nm=between(0.05, 0.15, 5),
+        crank_m=rng.uniform(0.0111, 0.0119),
+        open_gap_m=rng.uniform(0.075, 0.080),
+        pad_friction=rng.uniform(0.5, 1.0),
+        driver=one_of(*get_args(Driver)),
+        start=one_of("raised", *get_args(Start)),
+        homing_ticks=tuple(int(rng.integers(-150, 151) * (rng.uniform() < 0.1)) for _ in range(5)),
+        current_noise=rng.uniform(2.9, 4.0),  # an even ±5 has a deviation of 2.9
+        chases_old_goal=one_of(True, True, False),
+        usb_latency_s=one_of(0.001, 0.016),
+        supply_v=rng.uniform(11.8, 12.2),
+        room_c=rng.uniform(18, 30),
+        paper="a4" if rng.uniform() < 0.5 else "letter",
+        print_scale=1.0,
+        page_errors=((0.0, 0.0, 0.0), *(within(0.0015, 0.0015, 0.4 * degree) for _ in range(3))),
+        ink=rng.uniform(0.1, 0.28),
+        stack_errors=tuple(within(0.001, 0.001, 2 * degree) for _ in range(MAX_BLOCKS)),
+        size_errors_m=tuple(within(0.0002, 0.00015, 0.00015) for _ in range(MAX_BLOCKS)),
+        block_kg=rng.uniform(0.014, 0.022),
+        wood_friction=rng.uniform(0.35, 0.6),
+        bounce=liveliness,
+        release_spin_rad_s=(0.5 + liveliness) * rng.uniform(0.8, 1.2),
+        wood=wood,
+        wood_rgb={
+            "pale": colour(timber, (0.18, 0.45), (0.78, 0.95)),
+            "dark": colour((0.03, 0.08), (0.45, 0.7), (0.2, 0.42)),
+            "grained": colour(timber, (0.35, 0.6), (0.6, 0.85)),
+            "painted": colour(any_hue, (0.5, 0.9), (0.5, 0.95)),
+        }[wood],
+        table=table,
+        table_rgb=colour(timber, (0.25, 0.65), (0.3, 0.85))
+        if table == "wood"
+        else colour(any_hue, (0, 0.4), (0.1, 0.95)),
+        background_rgb=colour(any_hue, (0, 0.4), (0.3, 0.9)),
+        arm_grey=rng.uniform(0.08, 0.3),
+        light=draw_light(rng),
+        optics=draw_optics(rng),
+    )
+    if zsag_mm is not None:
+        desk = _with_sag(desk, zsag_mm)
+    if zerror_mm is not None:
+        x, y, z = desk.base_m
+        desk = replace(desk, base_m=(x, y, z + zerror_mm / 1e3 - height_error_m(desk, _STACK)))
+    return desk
+
+
+_STACK, _SPOT = State(Skill.PICK, 3), State(Skill.PLACE, 3)
+
+
+def height_error_m(desk: Desk, state: State) -> float:
+    """How much too high the fingertips are when the encoders show this state's pose in the default layout."""
+    pose = Layout().nominal(state)
+    tool = desk.link_frames(desk.true_joints(kinematics.inverse(pose)))[-1]
+    return float(tool[2, 3]) - pose.height_m
+
+
+def _with_sag(desk: Desk, zsag_mm: float) -> Desk:
+    """Level the table and turn the shoulder's zero, which lowers the tips in proportion to their reach."""
+    desk = replace(desk, base_rad=(0.0, 0.0, desk.base_rad[2]))
+    reach_m = Layout().nominal(_SPOT).radius_m - Layout().nominal(_STACK).radius_m
+    for _ in range(3):
+        slope = (height_error_m(desk, _STACK) - height_error_m(desk, _SPOT)) / reach_m
+        base, shoulder, *others = desk.zeros_rad
+        desk = replace(desk, zeros_rad=(base, shoulder + zsag_mm / 100 - slope, *others))
+    return desk
