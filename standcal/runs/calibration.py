@@ -1,0 +1,136 @@
+"""A run's result: the document in corrections.json, from which every export is made."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from standcal.job.rules import Skill, State
+
+SIGN_RULE = (
+    "Commanded height = nominal height + dz, with z up: a positive dz raises the gripper. "
+    "dx and dy are added likewise. The joint goals already include all three."
+)
+UNITS = "As each name ends: _mm millimetres, _m metres, _deg degrees, _rad radians, _ticks 4096 to a turn."
+BASE_FRAME = (
+    "Origin on the table under the first servo's axis, x forward, y left, z up (shoulder at z 76.5 mm)."
+)
+TOOL_POINT = "Between the fingertips, 146.7 mm from the wrist axis (the URDF's end effector is at 126 mm)."
+MOTION = (
+    "Set the gains, with no servo reversed and no homing offset. Go down through a state's approach to its "
+    "joint goals, so that each move ends going down. Close or open the fingers, then go up the same way."
+)
+
+Millimetres = Annotated[float, Field(ge=-1000, le=1000)]
+Radians = Annotated[float, Field(ge=-7, le=7)]
+Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Ticks = Annotated[int, Field(ge=-4096, le=8191)]
+JointsRad = tuple[Radians, Radians, Radians, Radians]
+JointsTicks = tuple[Ticks, Ticks, Ticks, Ticks]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Entry(_Part):
+    """The correction of one state."""
+
+    skill: Skill
+    state: Count = Field(description="Blocks on the stack (pick) or already standing (place).")
+    dz_mm: Millimetres
+    low_mm: Millimetres = Field(description="Lower end of the 95 % interval of the ideal dz.")
+    high_mm: Millimetres
+    trials: Count
+    dx_mm: Millimetres
+    dy_mm: Millimetres
+    x_mm: Millimetres = Field(description="Nominal position of the tool point, before correction.")
+    y_mm: Millimetres
+    z_mm: Millimetres
+    pitch_deg: float = Field(description="Of the gripper at the joint goals: 0 level, 90 straight down.")
+    joints_rad: JointsRad = Field(description="Corrected goals of joints 1 to 4.")
+    joints_ticks: JointsTicks
+
+    @property
+    def key(self) -> State:
+        return State(self.skill, self.state)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low_mm > self.high_mm:
+            raise ValueError("low_mm is above high_mm")
+        return self
+
+
+class Step(Entry):
+    """The correction of one state, and the way to it."""
+
+    approach_rad: tuple[JointsRad, JointsRad, JointsRad, JointsRad] = Field(
+        description="Joint goals straight above, highest first. The highest is safe to travel at."
+    )
+    approach_ticks: tuple[JointsTicks, JointsTicks, JointsTicks, JointsTicks]
+    opening_mm: Millimetres = Field(description="Between the fingers, before a pick or after a place.")
+    opening_ticks: Ticks
+    simulator_dz_mm: Millimetres | None = Field(None, description="What the simulator stage alone chose.")
+
+
+class Gains(_Part):
+    """Position gains of joints 1 to 4. The corrections hold for these only."""
+
+    p: Count
+    i: Count
+    d: Count
+
+    def __str__(self) -> str:
+        return f"P {self.p}, I {self.i}, D {self.d}"
+
+
+class Servos(_Part):
+    ids: tuple[Count, Count, Count, Count, Count] = Field(description="Joints 1 to 4, then the gripper.")
+    baud: Count
+    zero_ticks: JointsTicks
+    speed_deg_s: float
+    grip_current: Count = Field(description="The gripper's goal current in mode 5, in units of 2.69 mA.")
+    closed_ticks: Ticks = Field(description="The gripper's goal for holding a block.")
+
+
+class Calibration(_Part):
+    """Height corrections for one OpenMANIPULATOR-X, as standcal learned them."""
+
+    format: Literal["standcal-corrections"]
+    version: Literal[1]
+    run: str = Field(description="Name of the run folder.")
+    date: str = Field(description="When the run came to its verdict, in UTC.")
+    world: Literal["rules", "twin", "real"]
+    simulated: bool
+    verified: bool = Field(description="A greedy row went without a fault and was seen standing.")
+    stopped: str = Field(description="Why learning stopped.")
+    diagnosis: list[str] = Field(description="What keeps this arm from being corrected by height.")
+    notes: list[str] = Field(description="Other findings, such as drift and repeatability.")
+    method: str
+    seed: int
+    skills: Count
+    probes: Count
+    falls: Count
+    interventions: Count
+    arm_seconds: float
+    sign_rule: str
+    units: str
+    base_frame: str
+    tool_point: str
+    motion: str
+    gains: Gains
+    servos: Servos
+    block_mm: tuple[Millimetres, Millimetres, Millimetres]
+    corrections: list[Step] = Field(min_length=2, max_length=64, description="In the order of a clean row.")
+
+    @property
+    def warnings(self) -> list[str]:
+        return warnings(self.simulated, self.verified)
+
+
+def warnings(simulated: bool, verified: bool) -> list[str]:
+    cases = {
+        "These corrections are simulated. They do not hold for any physical arm.": simulated,
+        "These corrections are not verified: no clean row was seen standing with them.": not verified,
+    }
+    return [text for text, applies in cases.items() if applies]

@@ -1,0 +1,147 @@
+"""A result in the formats that other programs read."""
+
+import json
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from standcal.job.files import write_atomic
+from standcal.runs.calibration import Calibration
+from standcal.runs.spreadsheet import to_csv
+
+CORRECTIONS = "corrections.json"
+_CONTEXT = (
+    *("format", "version", "run", "date", "world", "simulated", "verified"),
+    *("sign_rule", "units", "base_frame", "tool_point"),
+)
+
+
+def write_corrections(folder: Path, calibration: Calibration) -> None:
+    write_atomic(folder / CORRECTIONS, to_json(calibration))
+    write_atomic((folder / CORRECTIONS).with_suffix(".yaml"), to_yaml(calibration))
+
+
+def to_json(calibration: Calibration) -> str:
+    text = json.dumps(calibration.model_dump(mode="json"), indent=2)
+    return re.sub(r"\[\n[-\d\s.,e]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"
+
+
+class _Dumper(yaml.SafeDumper):
+    """Fixed-point floats and quoted text, which every YAML parser reads as the same type."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if isinstance(data, float):
+            return self.represent_scalar("tag:yaml.org,2002:float", _fixed(data))
+        if isinstance(data, str) and not _is_plain_word(data):
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style='"')
+        return super().represent_data(data)
+
+
+def _is_plain_word(text: str) -> bool:
+    numbers = ("nan", "inf", "infinity")  # to ROS 2's parser
+    return bool(re.fullmatch(r"/\*\*|[a-z][a-z_0-9]+", text)) and text not in numbers
+
+
+def _fixed(value: float) -> str:
+    text = f"{round(value, 9) + 0.0:.9f}".rstrip("0")
+    return text + "0" * text.endswith(".")
+
+
+def _yaml(document: dict[str, Any], calibration: Calibration) -> str:
+    comments = "".join(f"# {line}\n" for line in calibration.warnings)
+    return comments + yaml.dump(document, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=500)
+
+
+def to_yaml(calibration: Calibration) -> str:
+    return _yaml(calibration.model_dump(mode="json"), calibration)
+
+
+def to_ros2(calibration: Calibration) -> str:
+    steps, servos = calibration.corrections, calibration.servos
+    parameters = calibration.model_dump(include={*_CONTEXT, "motion"})
+    parameters |= {f"{name}_gain": gain for name, gain in calibration.gains}
+    parameters |= {"servo_ids": list(servos.ids), "zero_ticks": list(servos.zero_ticks)}
+    parameters |= {"skill": [step.skill.value for step in steps], "state": [step.state for step in steps]}
+    for name in ("dz", "low", "high", "dx", "dy", "x", "y", "z", "opening"):
+        parameters[f"{name}_m"] = [getattr(step, f"{name}_mm") / 1e3 for step in steps]
+    parameters["trials"] = [step.trials for step in steps]
+    for joint in range(4):
+        parameters[f"joint{joint + 1}_rad"] = [step.joints_rad[joint] for step in steps]
+    parameters["approach_rad"] = [angle for step in steps for point in step.approach_rad for angle in point]
+    return _yaml({"/**": {"ros__parameters": parameters}}, calibration)
+
+
+def to_c(calibration: Calibration) -> str:
+    return _rendered("corrections.h.j2", calibration)
+
+
+def to_python(calibration: Calibration) -> str:
+    return _rendered("corrections.py.j2", calibration)
+
+
+def _rendered(template: str, calibration: Calibration) -> str:
+    """Text from the result goes only into string literals, never into a comment."""
+    from standcal.runs.templates import environment
+
+    def c_string(text: str) -> str:
+        escaped = "".join(
+            chr(byte) if re.fullmatch(r"[\w ,.:;()+=<>'-]", chr(byte), re.ASCII) else f"\\{byte:03o}"
+            for byte in text.encode(errors="replace")
+        )
+        return f'"{escaped}"'
+
+    def c_array(values: Any) -> str:
+        if isinstance(values, tuple):
+            return "{" + ", ".join(map(c_array, values)) + "}"
+        return f"{_fixed(values)}f" if isinstance(values, float) else str(values)
+
+    return (
+        environment(c_string=c_string, c_value=c_array, literal=ascii)
+        .get_template(template)
+        .render(result=calibration, document=calibration.model_dump(mode="json"))
+    )
+
+
+def to_q_table(calibration: Calibration) -> str:
+    """Each action is worth minus its distance from the correction, so the nearest one is the best."""
+    from standcal.learn.qtable import TUTORIAL_DZ_MM
+
+    info = calibration.model_dump(mode="json", include={*_CONTEXT, "gains"})
+    info["corrections"] = [
+        step.model_dump(mode="json", include=_IN_Q_TABLE) for step in calibration.corrections
+    ]
+    rows = []
+    for step in calibration.corrections:
+        # The tutorial breaks ties at random. The higher action is the safer for a pick, the lower for a place.
+        leaning_mm = step.dz_mm + (1e-4 if step.skill == "pick" else -1e-4)
+        values = [round(-abs(dz - leaning_mm), 4) for dz in TUTORIAL_DZ_MM]
+        rows.append({"state": [step.skill, step.state], "values": values})
+    return json.dumps({"dz": TUTORIAL_DZ_MM, "info": info, "q": rows}) + "\n"
+
+
+_IN_Q_TABLE = {"skill", "state", "dz_mm", "low_mm", "high_mm", "x_mm", "y_mm", "z_mm", "joints_rad"}
+
+
+def q_table_warnings(calibration: Calibration) -> list[str]:
+    from standcal.learn.qtable import TUTORIAL_DZ_MM
+
+    limit = max(TUTORIAL_DZ_MM)
+    return [
+        f"{step.key} needs {step.dz_mm:+g} mm, and is clipped to the tutorial's limit of ±{limit} mm."
+        for step in calibration.corrections
+        if abs(step.dz_mm) > limit
+    ]
+
+
+WRITERS: dict[str, Callable[[Calibration], str]] = {
+    "json": to_json,
+    "yaml": to_yaml,
+    "csv": to_csv,
+    "ros2": to_ros2,
+    "c": to_c,
+    "python": to_python,
+    "q-table": to_q_table,
+}

@@ -1,0 +1,119 @@
+"""The CSV export, written safe for a spreadsheet and read back as a spreadsheet saves it."""
+
+import csv
+import io
+import re
+from pathlib import Path
+from typing import Any
+
+from standcal.job.checking import plain_key
+from standcal.job.files import unusable
+from standcal.runs.calibration import Calibration, Entry
+
+WHAT = "CSV export"
+_MAX_ROWS = 2000
+_JOINTS = {name: [f"joint{n}_{name[7:]}" for n in range(1, 5)] for name in ("joints_rad", "joints_ticks")}
+_NUMBERS = [name for name in Entry.model_fields if name not in ("skill", *_JOINTS)]
+_CONTEXT = (
+    "simulated",
+    "verified",
+    "world",
+    "run",
+    "date",
+    "version",
+    "sign_rule",
+    "units",
+    "base_frame",
+    "tool_point",
+)
+_TRUTH = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
+
+
+def to_csv(calibration: Calibration) -> str:
+    """What holds for the whole run is repeated in each row, so that one header row serves."""
+    shared = {f"{name}_gain": gain for name, gain in calibration.gains}
+    shared |= {name: _inert(getattr(calibration, name)) for name in _CONTEXT}
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(["skill", *_NUMBERS, *_JOINTS["joints_rad"], *_JOINTS["joints_ticks"], *shared])
+    for step in calibration.corrections:
+        numbers = [getattr(step, name) for name in _NUMBERS]
+        angles = [f"{angle:.6f}" for angle in step.joints_rad]
+        writer.writerow([step.skill, *numbers, *angles, *step.joints_ticks, *shared.values()])
+    return text.getvalue()
+
+
+def _inert(value: object) -> str:
+    """An apostrophe keeps a formula as text, also where a spreadsheet splits cells at semicolons."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return re.sub(r"(^|;)(?=[\s\"]*[-=+@])", r"\1'", re.sub(r"[\t\r\n]", " ", str(value)))
+
+
+def from_csv(text: str, path: Path) -> dict[str, Any]:
+    """The parts of corrections.json that a CSV export holds."""
+    try:
+        rows = _rows(text)
+        shared = {name: _shared(rows, name) for name in ("simulated", "verified", "version")}
+        gains = {name: _shared(rows, f"{name}_gain") for name in "pid"}
+        return shared | {"gains": gains, "corrections": [_entry(line, row) for line, row in rows.items()]}
+    except (csv.Error, ValueError) as error:
+        raise unusable(path, WHAT, str(error)) from None
+
+
+def _rows(text: str) -> dict[int, dict[str, str]]:
+    """By line number. Title rows above the header and empty rows are passed over."""
+    lines = io.StringIO(text, newline=None).readlines()
+    if len(lines) > _MAX_ROWS:
+        raise ValueError(f"it has more than {_MAX_ROWS} rows")
+    start = next(
+        (n for n, line in enumerate(lines) if re.search(r"(?i)dz[ _-]?mm", line) and "skill" in line.lower()),
+        None,
+    )
+    if start is None:
+        raise ValueError("no header row names the columns skill, state and dz_mm")
+    reader = csv.reader(lines[start:], delimiter=max(",;\t|", key=lines[start].count), skipinitialspace=True)
+    header = [plain_key(name) for name in next(reader)]
+    named = [name for name in header if name]
+    if len(set(named)) < len(named):
+        raise ValueError("two columns have the same name")
+    rows = {}
+    for cells in reader:
+        line = start + reader.line_num
+        if not "".join(cells).strip() or cells[0].startswith("#"):
+            continue
+        if len(cells) <= header.index(named[-1]) or "".join(cells[len(header) :]).strip():
+            raise ValueError(f"line {line} has {len(cells)} cells for {len(header)} columns")
+        rows[line] = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
+    if not rows:
+        raise ValueError("it has a header and no rows")
+    return rows
+
+
+def _entry(line: int, row: dict[str, str]) -> dict[str, Any]:
+    entry: dict[str, Any] = {name: _value(line, row, name) for name in _NUMBERS}
+    entry |= {name: [_value(line, row, column) for column in columns] for name, columns in _JOINTS.items()}
+    return entry | {"skill": row.get("skill", "").lower()}
+
+
+def _shared(rows: dict[int, dict[str, str]], name: str) -> float:
+    values = {_value(line, row, name) for line, row in rows.items()}
+    if len(values) > 1:
+        raise ValueError(f"its rows differ in {name}, so they are not of one run")
+    return values.pop()
+
+
+def _value(line: int, row: dict[str, str], name: str) -> float:
+    """No length or angle here reaches 1000, so a comma is a decimal mark except in a count."""
+    if name not in row:
+        raise ValueError(f"it has no column {name}")
+    text = row[name].lower().replace("−", "-").lstrip("'")
+    if name in ("simulated", "verified"):
+        if text not in _TRUTH:
+            raise ValueError(f"line {line}: {name} must be true or false, not {row[name][:20]!r}")
+        return _TRUTH[text]
+    if name.endswith(("_ticks", "_gain")) and re.fullmatch(r"[1-9][,.\s'’]\d{3}([.,]0+)?", text):
+        text = text[0] + text[2:5]
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?", text[:50]) or len(text) > 50:
+        raise ValueError(f"line {line}: {name} must be a number, not {row[name][:20]!r}")
+    return float(text.replace(",", "."))
