@@ -1,0 +1,132 @@
+"""The five servos in radians: one control cycle at a time, with an eye on their health.
+
+Goals are streamed a little ahead of where the arm should be, and each servo's profile is set to reach its
+goal in `LEAD_S`. That smooths the steps and bridges a late packet. A program that dies leaves the arm holding
+at most that far on.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from standcal.arm import kinematics
+from standcal.arm import registers as reg
+from standcal.arm.bus import Bus
+from standcal.arm.faults import ArmFault
+from standcal.arm.health import error_names, voltage_complaint
+from standcal.arm.options import ArmOptions
+from standcal.arm.registers import Register
+from standcal.arm.servo import Servo
+from standcal.arm.startup import PROFILE_AND_GOAL, take_over
+from standcal.job.poses import Array
+
+CYCLE_S = 0.04  # one read through a U2D2 at its factory latency takes 16 ms
+LEAD_S = 0.12
+_TORQUE_POLL_S, _HEALTH_POLL_S = 0.2, 0.8
+_PRESENT = (Register.PRESENT_CURRENT, Register.PRESENT_VELOCITY, Register.PRESENT_POSITION)
+
+
+@dataclass(frozen=True)
+class Sample:
+    time_s: float
+    joints: Array  # the four encoders
+    torques_nm: Array  # positive pushes a joint towards rising angles
+    gripper_rad: float  # rises as the fingers close
+
+
+class Drive:
+    def __init__(self, bus: Bus, options: ArmOptions) -> None:
+        self.bus, self.options, self.clock = bus, options, bus.clock
+        self.servos: list[Servo] = []
+        self.goal = np.zeros(4)  # as last sent
+        self.reference = np.zeros(4)  # where the servos' profiles should have got to
+        self.celsius = [0] * 5
+        self._cycle_s = self._torque_poll_s = self._health_poll_s = -np.inf
+        self._retries = 0
+
+    def start(self) -> None:
+        """Take over, or take over again after a fault. The arm holds where it is."""
+        self.servos, goals = take_over(self.bus, self.options)
+        self.goal, self.reference = goals[:4].copy(), goals[:4].copy()
+        self.clock.sleep(0.35)
+        self._health_poll_s = -np.inf
+
+    def sag_rad(self, joints: Array) -> Array:
+        """How far the arm's weight pulls the encoders from their goals."""
+        return kinematics.gravity_nm(joints) / reg.stiffness_nm_rad(self.options.p_gain)
+
+    def cycle(self) -> Sample:
+        """Wait for the next cycle and read the servos. Raises ArmFault if one is not fit to go on."""
+        self.clock.sleep(self._cycle_s + CYCLE_S - self.clock.now())
+        now = self.clock.now()
+        share = min(1.0, (now - self._cycle_s) / LEAD_S)
+        self.reference += (self.goal - self.reference) * share
+        self._cycle_s = now
+        sample = self.sample()
+        self._watch(now)
+        return sample
+
+    def sample(self) -> Sample:
+        currents, _, ticks = self.bus.read(self.options.ids, *_PRESENT)
+        angles = [servo.angle_rad(tick) for servo, tick in zip(self.servos, ticks, strict=True)]
+        torques = [
+            servo.sign * units * reg.NM_PER_UNIT for servo, units in zip(self.servos, currents, strict=True)
+        ]
+        return Sample(self.clock.now(), np.array(angles[:4]), np.array(torques[:4]), angles[4])
+
+    def send(self, goal: Array, seconds: float = LEAD_S) -> None:
+        """Have the joints reach `goal` in that time, or as soon after as the speed limit allows."""
+        distances = goal - self.reference
+        seconds = max(seconds, float(np.abs(distances).max()) / (0.95 * self.options.speed_rad_s))
+        moves = zip(self.servos, goal.tolist(), distances.tolist(), strict=False)
+        self.bus.send({s.id: s.command(to, far, seconds) for s, to, far in moves}, *PROFILE_AND_GOAL)
+        self.goal = goal.copy()
+
+    def confirm(self) -> None:
+        """Make sure that the last goal arrived, since no reply follows a streamed one."""
+        ticks = {servo.id: servo.tick(goal) for servo, goal in zip(self.servos, self.goal, strict=False)}
+        if self.bus.read(list(ticks), Register.GOAL_POSITION)[0] != list(ticks.values()):
+            self.bus.write(Register.GOAL_POSITION, ticks)
+
+    def send_gripper(self, goal_rad: float, distance_rad: float) -> None:
+        servo, seconds = self.servos[4], abs(distance_rad) / (0.92 * self.options.speed_rad_s)
+        self.bus.send({servo.id: servo.command(goal_rad, distance_rad, max(seconds, 0.1))}, *PROFILE_AND_GOAL)
+
+    def hold(self) -> None:
+        """Stop at once, and stay."""
+        joints = self.sample().joints
+        self.reference = joints - self.sag_rad(joints)
+        self.send(self.reference.copy())
+        self.confirm()
+
+    def _watch(self, now: float) -> None:
+        ids = self.options.ids
+        # A servo that resets falls silent for a moment, so a retry is a reason to look at once.
+        if (
+            self.bus.alerts
+            or self.bus.retries != self._retries
+            or now - self._torque_poll_s >= _TORQUE_POLL_S
+        ):
+            self._torque_poll_s, self._retries = now, self.bus.retries
+            for servo, holding in zip(ids, self.bus.read(ids, Register.TORQUE_ENABLE)[0], strict=True):
+                if not holding:
+                    ((errors,),) = self.bus.read([servo], Register.HARDWARE_ERROR)
+                    if errors:
+                        raise ArmFault(
+                            f"Servo {servo} shut down: {error_names(errors)}. Check that nothing binds it."
+                        )
+                    raise ArmFault(_reset_message(servo))
+        if now - self._health_poll_s >= _HEALTH_POLL_S:
+            self._health_poll_s = now
+            decivolts, self.celsius = self.bus.read(ids, Register.VOLTAGE, Register.TEMPERATURE)
+            for servo, level in zip(ids, decivolts, strict=True):
+                if complaint := voltage_complaint(servo, level / 10):
+                    raise ArmFault(complaint)
+            # With one drive mode a streamed goal turns a reset servo's torque on again, at the factory gain.
+            for servo, gain in zip(ids[:4], self.bus.read(ids[:4], Register.P_GAIN)[0], strict=True):
+                if gain != self.options.p_gain:
+                    raise ArmFault(_reset_message(servo))
+
+
+def _reset_message(servo: int) -> str:
+    return f"Servo {servo} reset itself, as after a dip in the supply. Check the 12 V supply and its plug."

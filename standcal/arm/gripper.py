@@ -1,0 +1,72 @@
+"""The fingers. Their closed stop differs from arm to arm, so it is measured and the gap counted from it."""
+
+from collections import deque
+
+from standcal.arm import registers as reg
+from standcal.arm.drive import Drive
+from standcal.arm.faults import ArmFault
+from standcal.arm.feasible import SHUT_M
+
+# ROBOTIS's drivers take 0.0176 to 0.023 mm a finger a tick. The low figure errs towards opening wider.
+_GAP_M_PER_RAD = 2 * 0.018e-3 / reg.RAD_PER_TICK
+_LEAD_RAD = 250 * reg.RAD_PER_TICK  # how far the goal runs ahead of closing fingers
+_STILL_RAD = 4 * reg.RAD_PER_TICK
+_PAST_ANY_STOP_RAD = 900 * reg.RAD_PER_TICK
+_USUAL_STOP_RAD = 600 * reg.RAD_PER_TICK
+_EMPTY_M = 0.002  # fingers that stop within this of their own stop hold nothing
+
+
+class Gripper:
+    def __init__(self, drive: Drive) -> None:
+        self._drive = drive
+        self._shut_rad: float | None = None
+        self._opening_m: float | None = None
+
+    @property
+    def gap_m(self) -> float:
+        """Until the fingers have once been closed on nothing, this takes their tightest stop for 20 mm."""
+        return self._gap_at(self._drive.sample().gripper_rad)
+
+    def close(self) -> bool:
+        """Close until the fingers stop, with a bounded force. True if something is between them."""
+        drive, self._opening_m = self._drive, None
+        recent: deque[float] = deque(maxlen=6)
+        for cycles in range(400):
+            angle = drive.cycle().gripper_rad
+            recent.append(angle)
+            if angle > _PAST_ANY_STOP_RAD or (cycles >= 10 and abs(angle - recent[0]) < _STILL_RAD):
+                break
+            drive.send_gripper(angle + _LEAD_RAD, _LEAD_RAD)
+        self._shut_rad = angle if self._shut_rad is None else max(self._shut_rad, angle)
+        capped = drive.servos[4].operating_mode == reg.CURRENT_POSITION_MODE
+        drive.send_gripper(angle + (_LEAD_RAD / 4 if capped else _LEAD_RAD), _LEAD_RAD)
+        return self._gap_at(angle) > SHUT_M + _EMPTY_M
+
+    def begin_opening(self, gap_m: float) -> None:
+        """Returns at once, so that the arm can travel meanwhile."""
+        assert self._shut_rad is not None, "close the fingers once, to find their stop"
+        goal = self._shut_rad - (gap_m - SHUT_M) / _GAP_M_PER_RAD
+        self._drive.send_gripper(goal, abs(goal - self._drive.sample().gripper_rad) + _LEAD_RAD / 4)
+        self._opening_m = gap_m
+
+    def open(self, gap_m: float) -> None:
+        """Returns when the fingers are there, or at their own stop if that is near enough."""
+        if self._opening_m != gap_m:
+            self.begin_opening(gap_m)
+        for _ in range(3):
+            recent: deque[float] = deque(maxlen=14)
+            while len(recent) < 14 or abs(recent[-1] - recent[0]) > _STILL_RAD:
+                recent.append(self._drive.cycle().gripper_rad)
+                if abs(self._gap_at(recent[-1]) - gap_m) < 0.0025:
+                    return
+            if self._gap_at(recent[-1]) > max(0.042, gap_m - 0.012):
+                return
+            self.begin_opening(gap_m)  # the packet may have been lost
+        raise ArmFault(
+            f"The gripper opens only to {self._gap_at(recent[-1]) * 1e3:.0f} mm of {gap_m * 1e3:.0f}. "
+            "Free the fingers, and loosen the screws of their links if they bind."
+        )
+
+    def _gap_at(self, angle_rad: float) -> float:
+        shut_rad = _USUAL_STOP_RAD if self._shut_rad is None else self._shut_rad
+        return SHUT_M + (shut_rad - angle_rad) * _GAP_M_PER_RAD

@@ -1,0 +1,110 @@
+"""Guarded motion. Joints given here are goals; the encoders end a little lower, by the arm's sag."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from standcal.arm import kinematics, planner
+from standcal.arm.bus import Bus
+from standcal.arm.drive import CYCLE_S, LEAD_S, Drive, Sample
+from standcal.arm.faults import Blocked
+from standcal.arm.gripper import Gripper
+from standcal.arm.guard import Guard
+from standcal.arm.options import ArmOptions
+from standcal.arm.registers import RAD_PER_TICK
+from standcal.arm.space import Space
+from standcal.job.poses import Array
+
+_CRUISE = 0.86  # of the speed limit: a real joint overshoots its profile a little
+_RAMP_S = 0.22
+_BACK_OFF_RAD = math.radians(5)
+
+
+class Arm:
+    def __init__(self, bus: Bus, options: ArmOptions) -> None:
+        self.drive = Drive(bus, options)
+        self.gripper = Gripper(self.drive)
+        self.options, self.clock = options, bus.clock
+        self.turn = 1  # the sign of joint 1's last move, which decides the side of its play
+
+    @property
+    def goal(self) -> Array:
+        return self.drive.goal
+
+    def move(self, space: Space, goal: Array, margin_m: float) -> None:
+        """Go by a path that keeps clear, and return without waiting for the arm to settle."""
+        for leg in planner.route(space, self.goal, goal, margin_m):
+            self.follow(leg)
+
+    def follow(
+        self, leg: Array, tip_speed_m_s: float | None = None, until: Callable[[Sample], bool] | None = None
+    ) -> bool:
+        """Stream one leg. Stops early, and says so, once `until` is true. Raises Blocked after backing off."""
+        self._note_turn(leg)
+        guard, sent = Guard(self.drive), [self.goal]
+        for goal in self._schedule(leg, tip_speed_m_s):
+            sample = self.drive.cycle()
+            if until is not None and until(sample):
+                self.drive.send(self.drive.reference.copy())
+                return True
+            joint = guard.blocked_joint(sample)
+            if joint is not None:
+                self._back_off(sent)
+                raise Blocked(f"Something held back servo {self.options.ids[joint]}. Clear the arm's way.")
+            self.drive.send(goal)
+            sent.append(goal)
+        return False
+
+    def settle(self) -> Array:
+        """Wait until the arm is still, and give its encoders."""
+        self.drive.confirm()
+        guard, recent = Guard(self.drive), []
+        for _ in range(50):
+            sample = self.drive.cycle()
+            if (joint := guard.blocked_joint(sample)) is not None:
+                self.drive.hold()
+                raise Blocked(f"Servo {self.options.ids[joint]} is pushed off its goal. Clear the arm's way.")
+            recent.append(sample.joints)
+            if len(recent) >= 6 and np.ptp(recent[-4:], axis=0).max() < 1.5 * RAD_PER_TICK:
+                break
+        mean: Array = np.mean(recent[-2:], axis=0)
+        return mean
+
+    def wait(self, seconds: float) -> None:
+        """Stand still, and keep watching the servos."""
+        end = self.clock.now() + seconds
+        while self.clock.now() < end:
+            self.drive.cycle()
+            self.clock.sleep(min(0.2, end - self.clock.now()))
+
+    def _schedule(self, leg: Array, tip_speed_m_s: float | None) -> Iterator[Array]:
+        """One goal a cycle, along a trapezoid of speed. A late cycle delays the rest; it never causes a leap."""
+        leg = np.vstack([self.goal, leg])
+        seconds = np.abs(np.diff(leg, axis=0)).max(axis=1) / (_CRUISE * self.options.speed_rad_s)
+        if tip_speed_m_s is not None:
+            tips = kinematics.table_from_tool(leg)[:, :3, 3]
+            seconds = np.maximum(seconds, np.linalg.norm(np.diff(tips, axis=0), axis=1) / tip_speed_m_s)
+        marks = np.concatenate([[0], np.cumsum(seconds)])  # when each point is passed at cruising speed
+        done, pace = 0.0, 0.0
+        while done < marks[-1]:
+            pace = min(1.0, pace + CYCLE_S / _RAMP_S, math.sqrt(2 * (marks[-1] - done) / _RAMP_S) + 0.05)
+            done = min(marks[-1], done + pace * CYCLE_S)
+            n = min(int(np.searchsorted(marks, done, side="right")), len(marks) - 1)
+            share = (done - marks[n - 1]) / seconds[n - 1] if seconds[n - 1] else 1.0
+            yield leg[n - 1] + (leg[n] - leg[n - 1]) * share
+
+    def _back_off(self, sent: list[Array]) -> None:
+        """Give way at once, then retrace a few degrees of the path just travelled."""
+        self.drive.hold()
+        path = np.array(sent)
+        distances = np.abs(path - self.goal).max(axis=1)
+        behind = np.flatnonzero(distances[: int(distances.argmin()) + 1] >= _BACK_OFF_RAD)
+        self.drive.send(path[behind[-1] if len(behind) else 0], seconds=0.5)
+        self.drive.confirm()
+        self.wait(0.5 + LEAD_S)
+
+    def _note_turn(self, leg: Array) -> None:
+        swing = leg[-1, 0] - self.goal[0]
+        if abs(swing) > math.radians(0.4):
+            self.turn = 1 if swing > 0 else -1

@@ -1,0 +1,46 @@
+"""Getting up from anywhere, parking, and lying down to rest."""
+
+from standcal.arm import contact, kinematics, planner
+from standcal.arm.motion import Arm
+from standcal.arm.registers import Register
+from standcal.arm.space import Space
+from standcal.job.errors import HardwareFault
+from standcal.job.layout import Pose
+
+UNMEASURED_MARGIN_M = 0.030  # base height, joint zeros and sag add up to this before the camera has looked
+_CLEAR_HEIGHT_M = 0.135
+
+# Upper arm and gripper both upright, fingertips on the table: a limp arm balances there on its gears' friction.
+_REST = Pose.of(115, 15, 0, 90)
+
+
+def park(arm: Arm, space: Space) -> None:
+    """From any pose: straight up first, so that nothing is dragged or swept, then to the park pose."""
+    height_m = kinematics.forward(arm.goal).height_m
+    if height_m < _CLEAR_HEIGHT_M:
+        path = planner.rise(arm.goal, _CLEAR_HEIGHT_M - height_m)
+        arm.follow(path[:10], arm.options.contact_speed_m_s)
+        if len(path) > 10:
+            arm.follow(path[10:])
+    arm.move(space, kinematics.inverse(planner.PARK), UNMEASURED_MARGIN_M)
+    arm.settle()
+
+
+def lie_down(arm: Arm, space: Space) -> None:
+    """Lower the fingertips onto the table, and only then turn torque off."""
+    park(arm, space)
+    above = _REST.moved(dz_m=0.060)
+    arm.move(space, kinematics.inverse(above), UNMEASURED_MARGIN_M)
+    start = _REST.moved(dz_m=0.045)
+    arm.follow(planner.line(above, start))
+    arm.settle()
+    if contact.touch(arm, start, 0.085) is None:
+        park(arm, space)
+        raise HardwareFault(
+            "The fingers found no table in front of the base, so torque stays on. "
+            "Hold the arm, switch its supply off and lay it down by hand."
+        )
+    pressed = kinematics.forward(arm.goal)
+    arm.follow(planner.line(pressed, pressed.moved(dz_m=-0.002)), 0.005)
+    arm.wait(0.3)
+    arm.drive.bus.write(Register.TORQUE_ENABLE, dict.fromkeys(arm.options.ids, 0))
