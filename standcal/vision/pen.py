@@ -50,7 +50,9 @@ class Pen:
         scale, origin = height / 27, self._pixels(at_m)
         if centred:
             origin += (-cv2.getTextSize(words, font, scale, 1)[0][0] / 2, height * 0.37)
-        cv2.putText(self._grey, words, np.rint(origin).astype(int).tolist(), font, scale, grey, 1, cv2.LINE_AA)
+        cv2.putText(
+            self._grey, words, np.rint(origin).astype(int).tolist(), font, scale, grey, 1, cv2.LINE_AA
+        )
 
     def picture(self, blank_margin_m: float) -> Image:
         edge = int(np.ceil(blank_margin_m * self._scale[0] - 1e-6))

@@ -28,7 +28,7 @@ OVERLAP_M, MARGIN_M = 0.010, 0.006
 RULER_M = 0.150
 OUTLINE_GAP_M = 0.003  # outlines stand off from the blocks, so that the judge does not take them for edges
 
-_BASE_M = ((-0.01125, 0.03525), (-0.01425, 0.01425))  # the first servo's body, from ROBOTIS's mesh
+_BASE_M = ((-0.03525, 0.01125), (-0.01425, 0.01425))  # the first servo's body, from ROBOTIS's mesh
 _PLAIN_M = 0.008  # no marker comes nearer to a block's place
 _FAINT = 175
 # For each page: its first marker's centre, the directions in which its grid runs, columns and rows.
@@ -140,7 +140,7 @@ class Page:
         pen.outline(_BASE.corners(), 0)
         pen.line((0, -0.014), (0, 0.014), 0)
         for y in (-0.010, 0.010):
-            pen.text("cut out", (0.018, y), 0.003, 0, centred=True)
+            pen.text("cut out", (-0.018, y), 0.003, 0, centred=True)
 
     def _draw_joints(self, pen: Pen) -> None:
         """Lines on which later pages' edges go, and ticks that must meet across each edge."""

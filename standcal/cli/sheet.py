@@ -1,0 +1,34 @@
+"""`standcal sheet`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from standcal.cli.common import Config, Json, Output
+
+
+class PaperName(StrEnum):
+    A4 = "a4"
+    LETTER = "letter"
+
+
+def sheet(
+    out: Annotated[Path, typer.Option(help="Folder for the PDF and the PNGs.")] = Path("sheet"),
+    paper: Annotated[PaperName, typer.Option(case_sensitive=False, help="Paper size.")] = PaperName.A4,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Make the printable sheet that the camera measures from."""
+    from standcal.cli.settings import load_settings
+    from standcal.vision.sheet_files import write_sheet
+
+    document = write_sheet(out.absolute(), load_settings(config).layout, paper.value)
+    output = Output(as_json)
+    output.say(
+        f"Wrote {document['pdf']} and a PNG of each of its {len(document['pages'])} pages.\n"
+        'Print it one-sided at 100 % ("actual size", never "fit to page") and measure the ruler.\n'
+        "Each page says how to lay it down. Tape the pages flat, with no tape over a marker."
+    )
+    output.result(document)

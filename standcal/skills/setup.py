@@ -1,0 +1,200 @@
+"""The camera's set-up: lens, pages, mount and arm, all fitted to one round of looks at the sheet."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from standcal.arm import kinematics
+from standcal.job.errors import BadInput, StandcalError
+from standcal.job.files import parse_json, read_text, write_atomic
+from standcal.job.layout import Layout
+from standcal.job.poses import Array
+from standcal.skills import armfit
+from standcal.skills.armfit import ArmModel, Look, fit_arm
+from standcal.skills.survey import refuse_faults, survey_poses
+from standcal.vision.bundle import fit_bundle
+from standcal.vision.camera_files import WHAT, parse_lens
+from standcal.vision.eye import Eye, Unclear, View
+from standcal.vision.frames import Image
+from standcal.vision.lens import Lens
+from standcal.vision.quality import FROZEN, unchanged
+from standcal.vision.sheet import printed_places
+
+__all__ = ["Setup", "Shot", "fit_setup", "load_camera_file", "survey_poses"]
+
+FORMAT, VERSION = "standcal-camera", 1
+# A view is doubted only past both: standard deviations, and one of the plain distances.
+_DOUBT_SIGMAS, _DOUBT_M, _DOUBT_RAD = 5.0, 0.003, math.radians(1.0)
+
+
+class Shot(NamedTuple):
+    image: Image
+    joints: Array  # encoder angles
+    turn: int  # the sign of joint 1's last move
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How well the survey fitted."""
+
+    views: int
+    shots: int
+    rms_px: float
+    left_out_rms_px: float
+    left_out_m: float  # RMS error of the camera's position, as the other views predict it
+    lens_sigma: tuple[float, ...]  # of Lens.terms
+    page_sigma_m: float
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    eye: Eye
+    model: ArmModel
+    fit: Fit
+
+    def check(self, view: View, joints: Array, turn: int) -> str | None:
+        """None if the camera is where the encoders say; otherwise what may have happened."""
+        look = Look(joints, turn, view.table_from_camera, view.covariance)
+        (error,), ((errors,), (slopes,)) = self.model.errors([look]), self.model.whitened([look])
+        spread = np.eye(6) + slopes @ self.model.covariance @ slopes.T
+        sigmas = math.sqrt(errors @ np.linalg.solve(spread, errors) / 6)
+        turn_rad, shift_m = float(np.linalg.norm(error[:3])), float(np.linalg.norm(error[3:]))
+        if sigmas < _DOUBT_SIGMAS or (turn_rad < _DOUBT_RAD and shift_m < _DOUBT_M):
+            return None
+        gap = f"{shift_m * 1e3:.1f} mm and {math.degrees(turn_rad):.1f}° from where the arm holds it"
+        expected = self.model.table_from_camera(joints, turn)
+        if shift_m > 0.02 and not 0.015 < view.table_from_camera[2, 3] / expected[2, 3] - 1 < 0.1:
+            cause = "the picture is an old one (a frozen or late stream), or the sheet has moved"
+        elif np.abs(expected[2] - view.table_from_camera[2]).max() < 0.004 and shift_m > _DOUBT_M:
+            cause = "the sheet has moved, or the arm's base"  # height and tilt are as they were
+        elif turn_rad < _DOUBT_RAD:
+            cause = "the sheet was printed at another scale, or the camera was knocked"
+        else:
+            cause = "the camera was knocked"
+        return f"The camera sees itself {gap}: {cause}. Fasten what is loose and set the camera up again."
+
+    def with_view(self, view: View, joints: Array, turn: int) -> "Setup":
+        look = Look(joints, turn, view.table_from_camera, view.covariance)
+        return replace(self, model=self.model.updated([look]))
+
+    def summary(self) -> list[str]:
+        lens, fit, terms, sigma = self.eye.lens, self.fit, self.model.terms, self.model.sigma
+
+        def told(where: slice | int, factor: float, digits: int = 1) -> str:
+            pairs = zip(
+                np.atleast_1d(terms[where]) * factor, np.atleast_1d(sigma[where]) * factor, strict=True
+            )
+            return ", ".join(f"{value:+.{digits}f} ± {spread:.{digits}f}" for value, spread in pairs)
+
+        degrees = math.degrees(1)
+        fx, _, cx, cy, k1, k2 = (
+            f"{v:.{d}f} ± {s:.{d}f}"
+            for v, s, d in zip(lens.terms, fit.lens_sigma, (1, 1, 1, 1, 3, 3), strict=False)
+        )
+        mount, mount_sigma = self.model.tool_from_camera, sigma[armfit.MOUNT]
+        forward, left, up = (mount[:3, 3] + (kinematics.FINGERTIPS_M, 0, 0)) * 1e3
+        return [
+            f"Lens: {lens.size[0]} × {lens.size[1]}, {lens.across_deg:.1f}° across; focal length {fx} px, "
+            f"centre {cx}, {cy} px; k1 {k1}, k2 {k2}",
+            f"Mount: {forward:.1f} mm forward of the wrist axis, {left:.1f} left and {up:.1f} above "
+            f"(± {mount_sigma[3:].max() * 1e3:.1f}); pitched {math.degrees(math.asin(-mount[2, 2])):.1f} ± "
+            f"{mount_sigma[:3].max() * degrees:.1f}° towards the fingers"
+            + (", upside down" if mount[2, 1] > 0 else ""),
+            f"Base on the sheet: x, y, z {told(armfit.BASE, 1e3)} mm; turned {told(armfit.YAW, degrees, 2)}° "
+            f"(with joint 1's zero); tilted {told(armfit.TILT, degrees, 2)}°",
+            f"Pages: up to {np.abs(self.eye.page_poses[:, :2]).max() * 1e3:.1f} ± {fit.page_sigma_m * 1e3:.2f} mm "
+            "from their lines",
+            f"Zeros of joints 2 to 4: {told(armfit.ZEROS, degrees, 2)}°. Views cannot tell joint 4's from the "
+            "mount's pitch; touch does.",
+            f"Fit: {fit.views} of {fit.shots} views, {fit.rms_px:.2f} px. Views left out of it: "
+            f"{fit.left_out_rms_px:.2f} px, and the camera's position within {fit.left_out_m * 1e3:.2f} mm",
+        ]
+
+    def to_json(self) -> dict[str, Any]:
+        parts = {"eye": self.eye.to_json(), "model": self.model.to_json(), "fit": vars(self.fit)}
+        return {"format": FORMAT, "version": VERSION, **parts}
+
+    @classmethod
+    def from_json(cls, document: Mapping[str, Any]) -> "Setup":
+        try:
+            if (document["format"], document["version"]) != (FORMAT, VERSION):
+                raise ValueError(f"it is not version {VERSION} of {FORMAT}")
+            fit = {key: float(value) for key, value in document["fit"].items() if key != "lens_sigma"}
+            return cls(
+                Eye.from_json(document["eye"]),
+                ArmModel.from_json(document["model"]),
+                Fit(
+                    int(fit["views"]),
+                    int(fit["shots"]),
+                    *(fit[key] for key in ("rms_px", "left_out_rms_px", "left_out_m")),  # type: ignore[arg-type]
+                    tuple(np.array(document["fit"]["lens_sigma"], float).reshape(9).tolist()),
+                    fit["page_sigma_m"],
+                ),
+            )
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            reason = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise BadInput(
+                f"The camera set-up cannot be used: {reason}. Run `standcal camera` again."
+            ) from None
+
+    def save(self, path: Path, backup: bool = False) -> None:
+        write_atomic(path, json.dumps(self.to_json(), allow_nan=False) + "\n", backup)
+
+
+def load_camera_file(path: Path) -> Setup | Lens:
+    """A whole set-up as `standcal camera` writes it, or a lens from ROS or OpenCV."""
+    text = read_text(path, WHAT)
+    if FORMAT not in text.lower():
+        return parse_lens(text, path)
+    document = parse_json(text, path, WHAT)
+    try:
+        return Setup.from_json(document)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def fit_setup(shots: Sequence[Shot], layout: Layout, lens: Lens | None = None) -> Setup:
+    """Shots in the order in which they were taken. StandcalError names what is wrong with the desk."""
+    fresh = [s for n, s in enumerate(shots) if not (n and _repeats(s, shots[n - 1]))]
+    if len(fresh) < 0.6 * len(shots):
+        raise StandcalError(FROZEN)
+    try:
+        bundle = fit_bundle([shot.image for shot in fresh], lens)
+    except Unclear as error:
+        raise StandcalError(str(error)) from None
+    places = np.concatenate([seen.places for seen in bundle.sightings.values()])
+    if len(np.setdiff1d(places, printed_places(layout))) > 1:
+        raise StandcalError(
+            "The sheet was printed for another layout: it has markers where these settings put blocks. "
+            "Print it again with `standcal sheet`, with the same --config."
+        )
+    looks = [
+        Look(np.asarray(fresh[n].joints, float), fresh[n].turn, pose, bundle.covariances[n])
+        for n, pose in bundle.table_from_camera.items()
+    ]
+    looks = refuse_faults(looks, bundle)
+    model = fit_arm(looks)
+    thirds = [
+        fit_arm([look for n, look in enumerate(looks) if n % 3 != k]).errors(looks[k::3]) for k in range(3)
+    ]
+    fit = Fit(
+        len(looks),
+        len(shots),
+        bundle.rms_px,
+        bundle.left_out_rms_px,
+        math.sqrt((np.concatenate(thirds)[:, 3:] ** 2).sum(axis=1).mean()),
+        tuple(bundle.lens_sigma.tolist()),
+        float(np.median(bundle.page_sigma[:, :2].max(axis=1))),
+    )
+    return Setup(bundle.eye, model, fit)
+
+
+def _repeats(shot: Shot, before: Shot) -> bool:
+    return bool(np.abs(np.subtract(shot.joints, before.joints)).max() > 0.05) and unchanged(
+        shot.image, before.image
+    )

@@ -1,0 +1,137 @@
+"""One fit of the lens, the four pages' poses and the camera's pose in every picture of the sheet."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from standcal.job.poses import Array
+from standcal.vision.eye import LEAST_MARKERS, PAGE_MIDDLES_M, Eye, nudge, other_resolution
+from standcal.vision.frames import Image
+from standcal.vision.lens import Lens
+from standcal.vision.markers import Grey, Sighting, detect
+from standcal.vision.quality import MIRRORED, Unclear, is_mirrored, why_no_sheet
+from standcal.vision.sheet import MARKER_PAGE
+
+LEAST_VIEWS = 6
+_SHARED = 9 + 12  # the lens's terms, then the pages'; each view's six follow
+_PAGE_SIGMA = (0.02, 0.02, 0.05)  # loose, so that a shrunken print is fitted, and then named
+_DISTORTION_SIGMA = (0.3, 0.2, 0.001, 0.001, 0.1)
+
+
+@dataclass(frozen=True)
+class Bundle:
+    eye: Eye
+    lens_sigma: Array  # of Lens.terms
+    page_sigma: Array  # (4, 3)
+    table_from_camera: dict[int, Array]  # by the picture's index; useless pictures are left out
+    covariances: dict[int, Array]  # as View.covariance
+    sightings: dict[int, Sighting]
+    rms_px: float
+    left_out_rms_px: float  # of every third view, with the lens and pages fitted to the others
+
+
+def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
+    """A given lens is a firm prior, not a fixed one. Raises Unclear, naming the cause."""
+    greys = [Grey(image) for image in images]
+    if len(sizes := {grey.size for grey in greys}) > 1:
+        raise Unclear("The camera changed its resolution between two pictures. Fix it at one, and run again.")
+    if lens is not None and greys and lens.size not in sizes:
+        raise Unclear(other_resolution(lens.size, greys[0].size))
+    detected = [detect(grey) for grey in greys]
+    rough = {n: seen for n, seen in enumerate(detected) if len(seen) >= LEAST_MARKERS}
+    if rough and is_mirrored(greys[min(rough)], len(rough[min(rough)])):
+        raise Unclear(MIRRORED)
+    _need_enough(greys, rough)
+    prior = _Prior(lens or Lens.ideal(greys[0].size), firm=lens is not None)
+    eye = Eye(prior.lens)
+    poses = {n: eye.first_pose(seen) for n, seen in rough.items()}
+    eye, poses, _ = _adjust(eye, poses, rough, prior, 25)
+    for _ in range(3):
+        measured = {n: eye.measure(greys[n], poses[n], rough[n]) for n in poses}
+        seen = {n: sighting for n, sighting in measured.items() if len(sighting) >= LEAST_MARKERS + 2}
+        _need_enough(greys, seen)
+        eye, poses, covariance = _adjust(eye, {n: poses[n] for n in seen}, seen, prior, 5)
+    refined = {n: eye.refine(poses[n], seen[n]) for n in seen}
+    left_out = list(seen)[1::3]
+    others = _adjust(eye, {n: poses[n] for n in seen if n not in left_out}, seen, prior, 4)[0]
+    sigma = np.sqrt(np.diag(covariance))
+    return Bundle(
+        eye,
+        sigma[:9],
+        sigma[9:_SHARED].reshape(4, 3),
+        {n: np.linalg.inv(pose) for n, (pose, _, _) in refined.items()},
+        {n: pose_covariance for n, (_, pose_covariance, _) in refined.items()},
+        seen,
+        float(np.mean([rms for *_, rms in refined.values()])),
+        float(np.mean([others.refine(poses[n], seen[n])[2] for n in left_out])),
+    )
+
+
+def _need_enough(greys: list[Grey], usable: dict[int, Sighting]) -> None:
+    if len(usable) < LEAST_VIEWS:
+        causes = [why_no_sheet(grey) for n, grey in enumerate(greys) if n not in usable]
+        commonest = Counter(cause[:20] for cause in causes).most_common(1)
+        cause = next((c for c in causes if c.startswith(commonest[0][0])), "Take more pictures.")
+        raise Unclear(f"Only {len(usable)} of {len(greys)} views show the sheet; {LEAST_VIEWS} must. {cause}")
+
+
+@dataclass(frozen=True)
+class _Prior:
+    lens: Lens
+    firm: bool
+
+    def rows(self, eye: Eye, anchor: int) -> tuple[Array, Array]:
+        """Whitened derivatives by the shared terms, and whitened errors."""
+        focal = self.lens.matrix[0, 0]
+        spread = focal * np.array([0.02, 0.02, 0.02, 0.02] if self.firm else [0.5, 0.5, 0.06, 0.06])
+        rows = np.diag(1 / np.concatenate([spread, _DISTORTION_SIGMA, np.tile(_PAGE_SIGMA, 4)]))
+        square_pixels = np.r_[1.0, -1.0, np.zeros(_SHARED - 2)] / (0.003 * focal)
+        frame = np.eye(_SHARED)[9 + 3 * anchor :][:3] / 1e-6  # this page defines the table frame
+        rows = np.vstack([rows, square_pixels, frame])
+        return rows, rows @ np.r_[self.lens.terms - eye.lens.terms, -eye.page_poses.ravel()]
+
+
+def _adjust(
+    eye: Eye, poses: dict[int, Array], seen: dict[int, Sighting], prior: _Prior, rounds: int
+) -> tuple[Eye, dict[int, Array], Array]:
+    """Gauss-Newton with robust weights. Poses are camera_from_table. Also gives the covariance."""
+    size = _SHARED + 6 * len(poses)
+    counts = np.bincount(np.concatenate([MARKER_PAGE[seen[n].places] for n in poses]), minlength=4)
+    for _ in range(rounds):
+        normal, pull, squares = np.zeros((size, size)), np.zeros(size), []
+        for slot, (n, pose) in enumerate(poses.items()):
+            rows, errors = _view_rows(eye, pose, seen[n])
+            columns = np.r_[:_SHARED, _SHARED + 6 * slot : _SHARED + 6 * slot + 6]
+            normal[np.ix_(columns, columns)] += rows.T @ rows
+            pull[columns] += rows.T @ errors
+            squares.append(errors**2)
+        variance = 2 * float(np.concatenate(squares).mean())  # a marker's four points count as two
+        normal, pull = normal / variance, pull / variance
+        rows, errors = prior.rows(eye, int(np.argmax(counts >= LEAST_MARKERS)))
+        normal[:_SHARED, :_SHARED] += rows.T @ rows
+        pull[:_SHARED] += rows.T @ errors
+        covariance = np.linalg.inv(normal)
+        step = covariance @ pull
+        moves = step[_SHARED:].reshape(-1, 6)
+        step /= max(1.0, np.abs(moves[:, 3:]).max() / 0.04, np.abs(moves[:, :3]).max() / 0.2)
+        lens = Lens.of(eye.lens.size, eye.lens.terms + step[:9])
+        eye = Eye(lens, eye.page_poses + step[9:_SHARED].reshape(4, 3))
+        poses = {n: nudge(move) @ pose for move, (n, pose) in zip(moves, poses.items(), strict=True)}
+        if np.abs(moves).max() < 2e-5:
+            break
+    return eye, poses, covariance
+
+
+def _view_rows(eye: Eye, camera_from_table: Array, seen: Sighting) -> tuple[Array, Array]:
+    """Whitened derivatives by the shared terms and the view's own, and whitened errors."""
+    errors, weights, slopes = eye.misfit(camera_from_table, seen)
+    pages = MARKER_PAGE[seen.places]
+    by_shift = slopes[..., 3:6] @ camera_from_table[:3, :2]
+    lever = np.repeat(seen.points_m - PAGE_MIDDLES_M[pages, None], 2, axis=1)
+    by_turn = by_shift[..., 1] * lever[..., 0] - by_shift[..., 0] * lever[..., 1]
+    by_pages = np.zeros((len(seen), 8, 4, 3))
+    by_pages[np.arange(len(seen)), :, pages] = np.dstack([by_shift, by_turn])
+    rows = np.dstack([slopes[..., 6:], by_pages.reshape(-1, 8, 12), slopes[..., :6]]) * weights[:, None, None]
+    return rows.reshape(-1, _SHARED + 6), (errors * weights[:, None]).ravel()
