@@ -1,0 +1,132 @@
+"""Where the arm goes to look. Each list has the first choice first, then other views for looking again.
+
+A look is chosen among reachable poses that clear a full stack and row, so that the camera stands near
+a wished-for viewpoint with its subject whole in the picture. Give the fitted mount and lens to aim well.
+"""
+
+import math
+from contextlib import suppress
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from standcal.arm import kinematics
+from standcal.job.layout import Layout, Pose
+from standcal.job.poses import Array, apply, transform
+from standcal.vision.lens import Lens
+
+_CLEARANCE_M = 0.018  # 15 mm, and 3 for an arm that arrives low
+_FINGER_HALF_WIDTH_M = 0.0125
+_PAST_FINGERS_RAD = math.radians(42)  # further below the tool's axis, the gripper's own body may hide things
+_PICK_BEARINGS_DEG = (-15, -5, 8)
+
+
+def place_looks(
+    layout: Layout, spot: int, tool_from_camera: Array | None = None, lens: Lens | None = None
+) -> list[Pose]:
+    """With empty, open fingers: the spot, a block on it, and the print that the block would hide."""
+    radius, bearing, length = layout.spot_radius_m, layout.spot_bearing_rad(spot), layout.block_m[0]
+    subject = [(radius - 0.035, 0.0), (radius + 0.030, length)]
+    inward = math.copysign(1, math.radians(15) - bearing)
+    views = [(0.065, 0.200, 0), (0.040, 0.220, 6 * inward), (0.085, 0.200, -5 * inward)]
+    return [
+        _aim(layout, bearing + math.radians(turn), (radius - back, height), subject, tool_from_camera, lens)
+        for back, height, turn in views
+    ]
+
+
+def pick_looks(layout: Layout, tool_from_camera: Array | None = None, lens: Lens | None = None) -> list[Pose]:
+    """With one or two blocks in the fingers, or none: bare print behind them, on the way to the row."""
+    middle = layout.spot_radius_m - 0.080
+    subject = [(middle - 0.030, 0.0), (middle + 0.030, 0.0)]
+    return [
+        _aim(layout, math.radians(turn), (middle - back, 0.210), subject, tool_from_camera, lens, held=True)
+        for turn, back in zip(_PICK_BEARINGS_DEG, (0.0, 0.020, -0.010), strict=True)
+    ]
+
+
+def stack_looks(
+    layout: Layout, count: int | None, tool_from_camera: Array | None = None, lens: Lens | None = None
+) -> list[Pose]:
+    """From above, where a block's ends do not move with its height. The whole top block is in view
+    for any stack up to `count`, or up to a full one if that is None."""
+    radius, reach = layout.stack_radius_m, layout.block_m[0] / 2 + 0.012
+    top = (layout.blocks if count is None else min(count + 1, layout.blocks)) * layout.block_m[2]
+    subject = [(radius - reach, top), (radius + reach, top)]
+    views = [(0.0, 0.130, 0), (0.015, 0.160, 5), (-0.015, 0.145, -4)]
+    return [
+        _aim(layout, layout.stack_bearing_rad + math.radians(turn), (radius + out, top + above), subject,
+             tool_from_camera, lens)
+        for out, above, turn in views
+    ]  # fmt: skip
+
+
+def search_looks(
+    layout: Layout, spot: int, tool_from_camera: Array | None = None, lens: Lens | None = None
+) -> list[Pose]:
+    """Views that between them cover where a block that fell from the spot comes to rest."""
+    radius, bearing = layout.spot_radius_m, layout.spot_bearing_rad(spot)
+    views = [(-0.085, 0.085, 0), (-0.150, 0.0, 0), (0.0, 0.130, 0), (-0.085, 0.085, 20), (-0.085, 0.085, -20)]
+    return [
+        _aim(layout, bearing + math.radians(turn), (radius - 0.050 + (near + far) / 4, 0.250),
+             [(radius + near, 0.0), (radius + far, 0.0)], tool_from_camera, lens)
+        for near, far, turn in views
+    ]  # fmt: skip
+
+
+def _aim(
+    layout: Layout,
+    bearing_rad: float,
+    viewpoint_m: tuple[float, float],
+    subject_m: list[tuple[float, float]],
+    tool_from_camera: Array | None,
+    lens: Lens | None,
+    held: bool = False,
+) -> Pose:
+    """Points are (radius, height) in the arm's plane."""
+    poses, plane_from_tool = _reachable()
+    mount = _nominal_mount() if tool_from_camera is None else tool_from_camera
+    half_view = math.radians(21) if lens is None else math.atan(lens.size[1] / 2 / lens.matrix[1, 1])
+    in_tool = apply(np.linalg.inv(plane_from_tool), [(r, 0, z) for r, z in subject_m]) - mount[:3, 3]
+    below_axis = np.arctan2(-in_tool[..., 2], in_tool[..., 0])
+    off_centre = below_axis - math.atan2(-mount[2, 2], mount[0, 2])
+    cut_off = np.maximum(np.abs(off_centre) - half_view + math.radians(2), 0).sum(axis=1)
+    hidden = np.maximum(below_axis - _PAST_FINGERS_RAD, 0).sum(axis=1)
+    camera = (plane_from_tool @ mount)[:, [0, 2], 3]
+    # In metres of viewpoint: a degree of the subject lost costs 17 mm, a degree off centre 2 mm.
+    cost = np.linalg.norm(camera - viewpoint_m, axis=1) + cut_off + hidden / 4
+    cost += np.abs(off_centre.mean(axis=1)) / 8
+
+    length, _, thickness = layout.block_m
+    lowest = (2 * thickness, 0, -layout.grip_m - 0.005) if held else (0, 0, -_FINGER_HALF_WIDTH_M)
+    radius, _, height = apply(plane_from_tool, [lowest])[:, 0].T
+    obstacles = max(length, layout.blocks * thickness)
+    if held:  # these looks are far round from the stack, and inside the row a block may hang lower
+        front = np.maximum(radius, apply(plane_from_tool, [(2 * thickness, 0, length / 2)])[:, 0, 0])
+        inside = front < layout.spot_radius_m - thickness - _CLEARANCE_M
+        clear = height >= np.where(inside, 2 * thickness, length) + _CLEARANCE_M
+        clear &= plane_from_tool[:, 2, 3] >= obstacles + _CLEARANCE_M
+    else:
+        clear = height >= obstacles + _CLEARANCE_M
+    return poses[int(np.argmin(np.where(clear, cost, np.inf)))]._replace(bearing_rad=bearing_rad)
+
+
+def _nominal_mount() -> Array:
+    c, s = math.cos(math.radians(25)), math.sin(math.radians(25))
+    return transform([[0, -s, c], [-1, 0, 0], [0, -c, -s]], (0.072 - kinematics.FINGERTIPS_M, 0, 0.058))
+
+
+@cache
+def _reachable() -> tuple[list[Pose], Array]:
+    """Poses at bearing 0 that leave each joint room to correct an arm's errors, and their tool frames."""
+    poses, joints, room = [], [], math.radians(6)
+    for radius, height, pitch in product(range(70, 290, 10), range(90, 230, 10), range(25, 91, 3)):
+        pose = Pose.of(radius, 0, height, pitch)
+        with suppress(kinematics.Unreachable):
+            kinematics.inverse(pose.moved(dz_m=0.020))  # a base that stands low
+            angles = kinematics.inverse(pose)
+            if (angles > kinematics.LOWER_RAD + room).all() and (angles < kinematics.UPPER_RAD - room).all():
+                poses.append(pose)
+                joints.append(angles)
+    return poses, kinematics.table_from_tool(joints)
