@@ -1,0 +1,36 @@
+"""The parts of the gripper that can come between the camera and the table, from ROBOTIS's meshes."""
+
+import numpy as np
+
+from standcal.job.poses import Array
+
+# Sections of the left finger in the tool frame, in mm: x, inner y and outer y from its pad, half its width.
+_FINGER = (
+    ((0, 0, 9, 12), (-47, 0, 20, 17.5), (-62, 0, 27, 17.5)),
+    ((-40, 0, 3, 16.5), (-47, -3, 3, 17.5), (-65, -12, 3, 17.5)),
+    ((-55, 0, 27.6, 29), (-65, -12, 27.6, 29), (-88, 0, 27.6, 29)),
+)
+_HAND = ((-82, -15, 15, 38), (-118, -15, 15, 38))
+_DOUBT_MM = 3.0  # of the mount and of the gap
+
+
+def finger_hulls(gap_m: float) -> list[Array]:
+    """Each is the convex hull of its points, which are in the tool frame."""
+    left = [_hull(part) + np.array([0, gap_m / 2, 0]) for part in _FINGER]
+    return [*left, *(hull * (1, -1, 1) for hull in left)]
+
+
+def hand_hull() -> Array:
+    return _hull(_HAND)
+
+
+def _hull(sections: tuple[tuple[float, ...], ...]) -> Array:
+    """Finely cut along the tool's axis, so that what lies behind the lens can be left out."""
+    rows = np.concatenate([np.linspace(a, b, 6) for a, b in zip(sections, sections[1:], strict=False)])
+    points = [
+        (x + _DOUBT_MM / 2, y, z)
+        for x, inner, outer, half in rows
+        for y in (inner - _DOUBT_MM / 2, outer + _DOUBT_MM)
+        for z in (-half - _DOUBT_MM, half + _DOUBT_MM)
+    ]
+    return np.array(points) / 1e3

@@ -1,0 +1,104 @@
+"""Finding blocks that lie on the table, on the sheet or off it."""
+
+import math
+
+import cv2
+import numpy as np
+
+from standcal.job.layout import Layout
+from standcal.job.poses import Array, turned
+from standcal.vision.boxes import FLAT, ON_EDGE, Box, pose_grid, size_of, steps
+from standcal.vision.eye import View
+from standcal.vision.fitting import Fit, cover, edge_scores, refine
+from standcal.vision.sight import DIRECTIONS, Map, Sight
+
+_CELL_M = 0.002
+_YAWS = 36
+_ON_TABLE = (0.005, 0.005, 0.0004, 0.003, 0.003, 0.2)
+_FARTHEST_M = 0.170  # from the middle of the view
+
+
+def find_lying(
+    view: View, layout: Layout, known: list[Array], tool_from_camera: Array, finger_gap_m: float
+) -> list[Array]:
+    """table_from_block of blocks flat or on edge, the clearest first. Those at `known` poses are left out."""
+    sight = Sight(view, layout, tool_from_camera, finger_gap_m)
+    sight.set_aside([Box.of(pose, layout) for pose in known], 0.001)
+    ahead = view.table_from_camera[:3, 2]
+    middle = sight.eye_m[:2] + ahead[:2] * sight.eye_m[2] / max(-ahead[2], 0.5)
+    return [fit.box.table_from_block for fit in lying_blocks(sight, middle, _FARTHEST_M, layout.blocks)]
+
+
+def lying_blocks(sight: Sight, middle_m: Array, reach_m: float, most: int) -> list[Fit]:
+    """Up to `most` blocks whose centres lie in a square round `middle_m`."""
+    starts = []
+    for resting in (FLAT, ON_EDGE):
+        size, nudges = size_of(sight.layout, resting), steps(0.001, 0.001)
+        for pose in _upper_faces(sight, middle_m, reach_m, size, 4 + 2 * most):
+            poses = pose_grid(pose, nudges, nudges, yaw=np.radians([-2, 0, 2]))
+            scores = edge_scores(sight, poses, size, sight.blocked) - 2 * cover(sight, poses, size).seen
+            starts.append((float(scores.max()), Box(poses[scores.argmax()], size, resting)))
+    starts.sort(key=lambda start: -start[0])
+    fits = [
+        refine(sight, box, _ON_TABLE, sight.blocked) for score, box in starts[: 3 + 2 * most] if score > 0.2
+    ]
+    found: list[Fit] = []
+    for fit in sorted(fits, key=lambda fit: -fit.quality):
+        if fit.convincing and not any(_overlap(sight, fit.box, other.box) for other in found):
+            found.append(fit)
+    return found[:most]
+
+
+def _overlap(sight: Sight, one: Box, other: Box) -> bool:
+    first, second = (sight.covered_by([box.corners(-0.002)]) for box in (one, other))
+    return bool((first & second).sum() > 0.25 * min(first.sum(), second.sum()))
+
+
+def _upper_faces(sight: Sight, middle_m: Array, reach_m: float, size_m: Array, count: int) -> list[Array]:
+    """Poses whose upper face matches best. Seen from above at its own height, that face is a rectangle
+    of fixed size, so every position is scored at once by adding shifted maps."""
+    half, margin = round(reach_m / _CELL_M), math.ceil(float(np.hypot(*size_m[:2])) / 2 / _CELL_M) + 1
+    side, corner = 2 * (half + margin) + 1, middle_m - (half + margin) * _CELL_M
+    table_from_cell = np.array(
+        [[_CELL_M, 0, corner[0]], [0, _CELL_M, corner[1]], [0, 0, size_m[2]], [0, 0, 1]]
+    )
+    warp = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]]) @ sight.pixel_from_table @ table_from_cell
+
+    def from_above(picture: Map) -> Map:
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return np.asarray(cv2.warpPerspective(picture, warp, (side, side), flags=flags), np.float32)
+
+    def summed(picture: Map, points_m: Array) -> Map:
+        total = np.zeros((2 * half + 1, 2 * half + 1), np.float32)
+        for x, y in (np.rint(points_m / _CELL_M).astype(int) + margin).tolist():
+            total += picture[y : y + len(total), x : x + len(total)]
+        return total / len(points_m)
+
+    clear, spread = (~sight.blocked).astype(np.float32), np.ones((3, 3), np.uint8)
+    edges = [from_above(np.asarray(cv2.dilate(edge, spread)) * clear) for edge in sight.edges]
+    inside = from_above(0.2 * sight.hidden.astype(np.float32) - sight.seen)
+    length, width = size_m[:2] / 2
+    sides = np.array([(x, y) for x in np.linspace(-0.9, 0.9, 6) * length for y in (-width, width)])
+    ends = np.array([(x, y) for x in (-length, length) for y in (-width / 2, width / 2)])
+    spine = np.array([(x, 0) for x in np.linspace(-0.8, 0.8, 5) * length])
+    centre, scores = np.array([*middle_m, size_m[2]]), []
+    for yaw in np.arange(_YAWS) * math.pi / _YAWS:
+        turn = turned(yaw, (0, 0, 0))[:3, :3]
+        dx, dy = (sight.project(centre + 0.01 * turn.T[:2]) - sight.project(centre)).T
+        along, across = np.rint(np.arctan2(dx, -dy) * DIRECTIONS / np.pi).astype(int) % DIRECTIONS
+        flat = turn[:2, :2].T
+        scores.append(
+            2 * summed(edges[along], sides @ flat)
+            + summed(edges[across], ends @ flat)
+            + 2 * summed(inside, spine @ flat)
+        )
+    best = np.max(scores, axis=0)
+    rows, columns = np.nonzero((best >= cv2.dilate(best, np.ones((5, 5), np.uint8))) & (best > 0.5))
+    order = np.argsort(-best[rows, columns])[:count]
+    return [
+        turned(
+            int(np.argmax([score[row, column] for score in scores])) * math.pi / _YAWS,
+            (middle_m[0] + (column - half) * _CELL_M, middle_m[1] + (row - half) * _CELL_M, 0),
+        )
+        for row, column in zip(rows[order], columns[order], strict=True)
+    ]
