@@ -24,6 +24,12 @@ class Light:
     tint_rgb: tuple[float, float, float]  # what the white balance leaves
     glare: float  # the lamp's reflection in the paper, as a share of white
 
+    @property
+    def towards(self) -> Array:
+        """The unit vector to the lamp."""
+        level, rise = math.cos(self.elevation_rad), math.sin(self.elevation_rad)
+        return np.array([level * math.cos(self.azimuth_rad), level * math.sin(self.azimuth_rad), rise])
+
 
 @dataclass(frozen=True)
 class Optics:

@@ -15,12 +15,18 @@ from standcal.job.poses import Array
 FINGER_ORIGIN_MM = 81.7  # where ROBOTIS's finger mesh has its origin, from the wrist axis
 CLOSED_GAP_M, ZERO_GAP_M = 0.020, 0.042
 
+OBSTACLE_M = (0.05, 0.05, 0.16)  # about a hand on its edge
+
 Span = tuple[float, float]
 
 
 def box(x: Span, y: Span, z: Span) -> Array:
     """From millimetres."""
     return np.array(list(itertools.product(x, y, z))) / 1e3
+
+
+def centred_box(size_m: Iterable[float]) -> Array:
+    return np.array(list(itertools.product(*((-side / 2, side / 2) for side in size_m))))
 
 
 def _side(outline_xz: Iterable[Span], y: Span) -> Array:

@@ -26,7 +26,7 @@ class Stills:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._webcam.close()
+        del self._webcam
 
     def table_from_tool(self, joints: ArrayLike, turn: int = 1) -> Array:
         return self.desk.link_frames(self.desk.true_joints(joints, turn))[-1]

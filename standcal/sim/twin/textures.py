@@ -1,13 +1,11 @@
-"""Wood, paint, table tops and a room, made from noise. Pictures here are RGB."""
+"""Wood, paint, table tops and a room, made from noise. Pictures here are BGR."""
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from standcal.sim.twin.desk import Desk, Triple
+from standcal.sim.twin.tracing import Field
 from standcal.vision.frames import Image
-
-Field = NDArray[np.float32]
 
 
 def _clouds(rng: np.random.Generator, cells: tuple[int, int], size: tuple[int, int]) -> Field:
@@ -25,8 +23,8 @@ def _grain(rng: np.random.Generator, rings: float, size: tuple[int, int]) -> Fie
 
 def _coloured(rgb: Triple, darkening: Field) -> Image:
     """Grain takes more blue than red."""
-    shade = 1 - darkening[..., None] * np.array([0.85, 1.0, 1.15], np.float32)
-    return np.clip(shade * np.array(rgb, np.float32) * 255, 0, 255).astype(np.uint8)
+    shade = 1 - darkening[..., None] * np.array([1.15, 1.0, 0.85], np.float32)
+    return np.clip(shade * np.array(rgb[::-1], np.float32) * 255, 0, 255).astype(np.uint8)
 
 
 def block_face(desk: Desk, block: int) -> Image:
@@ -34,7 +32,7 @@ def block_face(desk: Desk, block: int) -> Image:
     rng = np.random.default_rng([desk.seed, 2, block])
     depth = {"pale": 0.1, "dark": 0.25, "grained": 0.42, "painted": 0.015}[desk.wood]
     return _coloured(
-        desk.wood_rgb, depth * _grain(rng, rng.uniform(8, 22), (256, 256)) + rng.uniform(-0.04, 0.1)
+        desk.wood_rgb, depth * _grain(rng, rng.uniform(8, 22), (128, 192)) + rng.uniform(-0.04, 0.1)
     )
 
 
