@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from standcal.cli import calibrate, camera, doctor, init, prior, results, sheet, status, tutorial
 from standcal.job.errors import StandcalError
 
 app = typer.Typer(
@@ -15,6 +16,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(calibrate.calibrate)
+app.command()(sheet.sheet)
+app.command()(doctor.doctor)
+app.command()(camera.camera)
+app.command()(tutorial.baseline)
+app.command()(tutorial.train)
+app.command("eval")(tutorial.evaluate)
+app.command()(tutorial.watch)
+app.command()(tutorial.real)
+app.command()(prior.prior)
+app.command()(status.status)
+app.command()(results.export)
+app.command()(results.report)
+app.command()(results.diff)
+app.command()(init.init)
 
 
 def main() -> None:

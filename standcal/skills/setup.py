@@ -16,7 +16,7 @@ from standcal.job.layout import Layout
 from standcal.job.poses import Array
 from standcal.skills import armfit
 from standcal.skills.armfit import ArmModel, Look, fit_arm
-from standcal.skills.survey import refuse_faults, survey_poses
+from standcal.skills.survey import OTHER_LAYOUT, refuse_faults, survey_poses
 from standcal.vision.bundle import fit_bundle
 from standcal.vision.camera_files import WHAT, parse_lens
 from standcal.vision.eye import Eye, Unclear, View
@@ -92,15 +92,10 @@ class Setup:
             return ", ".join(f"{value:+.{digits}f} ± {spread:.{digits}f}" for value, spread in pairs)
 
         degrees = math.degrees(1)
-        fx, _, cx, cy, k1, k2 = (
-            f"{v:.{d}f} ± {s:.{d}f}"
-            for v, s, d in zip(lens.terms, fit.lens_sigma, (1, 1, 1, 1, 3, 3), strict=False)
-        )
         mount, mount_sigma = self.model.tool_from_camera, sigma[armfit.MOUNT]
         forward, left, up = (mount[:3, 3] + (kinematics.FINGERTIPS_M, 0, 0)) * 1e3
         return [
-            f"Lens: {lens.size[0]} × {lens.size[1]}, {lens.across_deg:.1f}° across; focal length {fx} px, "
-            f"centre {cx}, {cy} px; k1 {k1}, k2 {k2}",
+            lens.describe(fit.lens_sigma),
             f"Mount: {forward:.1f} mm forward of the wrist axis, {left:.1f} left and {up:.1f} above "
             f"(± {mount_sigma[3:].max() * 1e3:.1f}); pitched {math.degrees(math.asin(-mount[2, 2])):.1f} ± "
             f"{mount_sigma[:3].max() * degrees:.1f}° towards the fingers"
@@ -142,8 +137,8 @@ class Setup:
                 f"The camera set-up cannot be used: {reason}. Run `standcal camera` again."
             ) from None
 
-    def save(self, path: Path, backup: bool = False) -> None:
-        write_atomic(path, json.dumps(self.to_json(), allow_nan=False) + "\n", backup)
+    def save(self, path: Path) -> None:
+        write_atomic(path, json.dumps(self.to_json(), allow_nan=False) + "\n")
 
 
 def load_camera_file(path: Path) -> Setup | Lens:
@@ -169,10 +164,7 @@ def fit_setup(shots: Sequence[Shot], layout: Layout, lens: Lens | None = None) -
         raise StandcalError(str(error)) from None
     places = np.concatenate([seen.places for seen in bundle.sightings.values()])
     if len(np.setdiff1d(places, printed_places(layout))) > 1:
-        raise StandcalError(
-            "The sheet was printed for another layout: it has markers where these settings put blocks. "
-            "Print it again with `standcal sheet`, with the same --config."
-        )
+        raise StandcalError(OTHER_LAYOUT)
     looks = [
         Look(np.asarray(fresh[n].joints, float), fresh[n].turn, pose, bundle.covariances[n])
         for n, pose in bundle.table_from_camera.items()

@@ -19,6 +19,10 @@ _POSES = (
     (130, 35, 130, 60), (130, 15, 85, 88), (200, -15, 85, 80), (230, -5, 130, 60), (130, -18, 85, 88),
     (130, -8, 110, 60), (200, -18, 85, 30), (150, -55, 180, 45),
 )  # fmt: skip
+OTHER_LAYOUT = (
+    "The sheet was printed for another layout: it has markers where these settings put blocks. "
+    "Print it again with `standcal sheet`, with the same --config."
+)
 _MOST_SCALE_ERROR = 0.015
 _MOST_ZERO_RAD, _MOST_YAW_RAD, _MOST_SHIFT_M = math.radians(6), math.radians(8), 0.02
 _MOST_PAGE_M = 0.008

@@ -69,6 +69,15 @@ def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
     )
 
 
+def guess_eye(grey: Grey, rough: Sighting, lens: Lens | None) -> Eye:
+    """From one picture: good enough to say what is in it, and not to measure with."""
+    prior = _Prior(lens or Lens.ideal(grey.size), firm=lens is not None)
+    eye = Eye(prior.lens)
+    eye, poses, _ = _adjust(eye, {0: eye.first_pose(rough)}, {0: rough}, prior, 25)
+    seen = eye.measure(grey, poses[0], rough)
+    return _adjust(eye, poses, {0: seen}, prior, 10)[0] if len(seen) >= LEAST_MARKERS else eye
+
+
 def _need_enough(greys: list[Grey], usable: dict[int, Sighting]) -> None:
     if len(usable) < LEAST_VIEWS:
         causes = [why_no_sheet(grey) for n, grey in enumerate(greys) if n not in usable]

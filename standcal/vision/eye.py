@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -37,11 +38,7 @@ class View:
 
     @property
     def table_from_page(self) -> list[Array]:
-        """For each page, from where its print should lie to where it does."""
-        return [
-            turned(turn, (mx + x, my + y, 0)) @ turned(0, (-mx, -my, 0))
-            for (x, y, turn), (mx, my) in zip(self.page_poses, PAGE_MIDDLES_M, strict=True)
-        ]
+        return list(Eye(self.lens, self.page_poses).table_from_page)
 
     def printed(self, xy_m: tuple[float, float]) -> tuple[float, float]:
         return Eye(self.lens, self.page_poses).printed(xy_m)
@@ -53,6 +50,16 @@ class Eye:
     # Each page's shift in x and y, and its turn about the middle of its markers, from where it should lie.
     page_poses: Array = field(default_factory=lambda: np.zeros((4, 3)))
 
+    @cached_property
+    def table_from_page(self) -> Array:
+        """For each page, from where its print should lie to where it does."""
+        return np.array(
+            [
+                turned(turn, (mx + x, my + y, 0)) @ turned(0, (-mx, -my, 0))
+                for (x, y, turn), (mx, my) in zip(self.page_poses, PAGE_MIDDLES_M, strict=True)
+            ]
+        )
+
     def printed(self, xy_m: tuple[float, float]) -> tuple[float, float]:
         """Where a point of the layout, such as a spot, really lies, now that the pages are taped."""
         x, y, _ = self.laid(np.array([page_at(*xy_m)]), [[xy_m]])[0, 0]
@@ -60,28 +67,26 @@ class Eye:
 
     def laid(self, pages: Indices, points_m: ArrayLike) -> Array:
         """Points (N, K, 2) that are printed on `pages` (N,), on the table as (N, K, 3)."""
-        middles, poses = PAGE_MIDDLES_M[pages, None], self.page_poses[pages, None]
-        x, y = np.moveaxis(np.asarray(points_m) - middles, -1, 0)
-        c, s = np.cos(poses[..., 2]), np.sin(poses[..., 2])
-        flat = np.stack([c * x - s * y, s * x + c * y], axis=-1) + middles + poses[..., :2]
-        return np.concatenate([flat, np.zeros_like(flat[..., :1])], axis=-1)
+        frames = self.table_from_page[pages]
+        laid: Array = np.asarray(points_m) @ frames[:, :3, :2].swapaxes(1, 2) + frames[:, None, :3, 3]
+        return laid
 
     def locate(self, image: Image) -> View:
         """Raises Unclear, naming the cause."""
         grey = Grey(image)
         if grey.size != self.lens.size:
             raise Unclear(other_resolution(self.lens.size, grey.size))
-        seen = rough = detect(grey)
+        rough = detect(grey)
         if len(rough) < 2:
             raise Unclear(why_no_sheet(grey))
         camera_from_table = self.refine(self.first_pose(rough), rough)[0]
         for _ in range(3):
-            before, seen = len(seen), self.measure(grey, camera_from_table, rough)
+            seen = self.measure(grey, camera_from_table, rough)
             if len(seen) < LEAST_MARKERS:
                 raise Unclear(why_no_sheet(grey, len(rough)))
-            start = camera_from_table
-            camera_from_table, covariance, rms_px = self.refine(start, seen)
-            if len(seen) <= before and np.abs(camera_from_table - start)[:3, 3].max() < 0.0003:
+            expected_px = np.abs(self.misfit(camera_from_table, seen)[0]).mean()
+            camera_from_table, covariance, rms_px = self.refine(camera_from_table, seen)
+            if expected_px < 0.4 * grey.factor:  # matching is exact only for markers about where expected
                 break
         table_from_camera = np.linalg.inv(camera_from_table)
         up = table_from_camera[2, :3]
@@ -162,7 +167,7 @@ class Eye:
             inverse = np.linalg.pinv(rows.T @ rows, hermitian=True)
             step = inverse @ (rows.T @ scaled)
             camera_from_table = nudge(step) @ camera_from_table
-            if np.abs(step).max() < 3e-5:
+            if np.abs(step).max() < 2e-4:
                 break
         # A marker's four points share much of their error, so each marker counts as about two.
         covariance = inverse * 2 * (scaled @ scaled) / max(1, len(scaled) - 6)

@@ -1,7 +1,7 @@
 """A pinhole camera with OpenCV's five distortion terms. Camera frame: x right, y down, z ahead."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -74,6 +74,17 @@ class Lens:
         flat = cv2.undistortPoints(points, self.matrix, self.distortion, criteria=_UNTIL).reshape(-1, 2)
         rays: Array = np.c_[flat, np.ones(len(flat))]
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+
+    def describe(self, sigma: Sequence[float] | None = None) -> str:
+        """`sigma`: the standard deviations of `terms`."""
+        fx, fy, cx, cy, k1, k2 = (
+            f"{self.terms[n]:.{digits}f}" + (f" ± {sigma[n]:.{digits}f}" if sigma else "")
+            for n, digits in enumerate((2, 2, 2, 2, 4, 4))
+        )
+        return (
+            f"Lens: {self.size[0]} × {self.size[1]}, {self.across_deg:.1f}° across; focal length {fx}, {fy} px; "
+            f"centre {cx}, {cy} px; k1 {k1}, k2 {k2}"
+        )
 
     def fault(self) -> str | None:
         """Why these figures, read from a file, cannot be a camera's."""

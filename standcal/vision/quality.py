@@ -14,6 +14,7 @@ NO_SHEET = (
     "The sheet is not in view: too few of its markers can be read. Lay down the pages that "
     "`standcal sheet` makes, and check the camera's aim and focus."
 )
+BLANK = "The picture is blank: the lens seems to be covered. Take off any cap, film or tape."
 FROZEN = "The camera's stream is frozen: it repeats one picture. Replug the camera or restart the stream."
 
 
@@ -32,7 +33,7 @@ def light_fault(grey: Grey) -> str | None:
     if low > 200 and middle > 245:
         return "The picture is washed out. Dim the light or shorten the camera's exposure."
     if detail(grey) < 1.0:
-        return "The picture is blank: the lens seems to be covered. Take off any cap, film or tape."
+        return BLANK
     return None
 
 
@@ -41,6 +42,19 @@ def detail(grey: Grey) -> float:
     coarse = cv2.resize(grey.small.astype(np.float32), None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
     smooth = cv2.GaussianBlur(coarse, (0, 0), 1.0)
     return float(np.percentile(np.abs(smooth - cv2.GaussianBlur(smooth, (0, 0), 2.0))[4:-4, 4:-4], 99))
+
+
+def blur_px(grey: Grey) -> float:
+    """Standard deviation of the blur of the sharpest edges, at the working size.
+
+    Smoothing by σ leaves an edge blurred by b a slope in proportion to 1 / √(b² + σ²). Two σ give b.
+    """
+    slopes = []
+    for sigma in (1.0, 3.0):
+        smooth = cv2.GaussianBlur(grey.small.astype(np.float32), (0, 0), sigma)
+        slopes.append(np.percentile(np.hypot(*np.gradient(smooth))[::2, ::2], 99.7))
+    ratio = float(np.clip((slopes[0] / max(slopes[1], 1e-6)) ** 2, 1.05, 9))
+    return float(np.sqrt((9 - ratio) / (ratio - 1)))
 
 
 def is_mirrored(grey: Grey, markers: int) -> bool:

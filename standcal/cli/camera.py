@@ -1,0 +1,146 @@
+"""`standcal camera`."""
+
+import json
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from standcal.cli import common
+from standcal.cli.common import Output, Target, WorldName, choose_world
+from standcal.job.errors import BadInput
+
+if TYPE_CHECKING:
+    from standcal.skills.setup import Setup
+    from standcal.vision.lens import Lens
+
+
+class Format(StrEnum):
+    STANDCAL = "standcal"
+    ROS = "ros"
+    OPENCV = "opencv"
+
+
+def camera(
+    out: Annotated[Path | None, typer.Option(help="File to write. Default: in calibration/.")] = None,
+    file_format: Annotated[
+        Format | None,
+        typer.Option(
+            "--format", case_sensitive=False, help="Default: standcal after the arm's looks, else ros."
+        ),
+    ] = None,
+    camera_file: Annotated[
+        Path | None, typer.Option("--import", "--camera-file", help="A standcal, ROS or OpenCV camera file.")
+    ] = None,
+    photos: Annotated[Path | None, typer.Option(help="Folder of chessboard or ChArUco photos.")] = None,
+    board: Annotated[str | None, typer.Option(help="The photos' board, as 9x6. Default: found out.")] = None,
+    dictionary: Annotated[
+        str | None, typer.Option(help="A ChArUco board's markers. Default: found out.")
+    ] = None,
+    world: common.WorldOption = None,
+    port: common.Port = None,
+    source: common.CameraSource = None,
+    config: common.Config = None,
+    seed: common.Seed = 0,
+    yes: common.Yes = False,
+    as_json: common.Json = False,
+) -> None:
+    """Calibrate lens and mount from the sheet, or take a lens from photos or from another tool's file."""
+    from standcal.skills.setup import Setup, load_camera_file
+
+    if photos and camera_file:
+        raise BadInput("--photos and --import each give a lens. Leave one of them out.")
+    if not photos and (board or dictionary):
+        raise BadInput("--board and --dictionary describe the board in --photos. Give --photos too.")
+    output, moves = Output(as_json), bool(world or port or source) or not (photos or camera_file)
+    details: dict[str, Any] = {}
+    result: Setup | Lens
+    if moves:
+        if photos:
+            raise BadInput("Run --photos by itself, then give the file that it writes with --import.")
+        target = Target(choose_world(world, port, source, WorldName.REAL), port, source, seed, yes=yes)
+        result, details = _from_sheet(target, config, camera_file, output)
+    elif photos:
+        result, details = _from_photos(photos, board, dictionary, output)
+    elif camera_file:
+        result = load_camera_file(camera_file)
+    lens = result.eye.lens if isinstance(result, Setup) else result
+    if isinstance(result, Setup):
+        output.say("\n".join(result.summary()))
+        details |= {"tool_from_camera": result.model.tool_from_camera.tolist(), "fit": vars(result.fit)}
+    else:
+        output.say(lens.describe(details.get("sigma")))
+    # An import with nowhere named to go is only read and shown.
+    path = _write(result, lens, out, file_format) if moves or photos or out or file_format else None
+    if path:
+        output.say(f"Wrote {path}. Use it with `standcal calibrate --camera-file {path}`.")
+    terms = dict(zip(("fx", "fy", "cx", "cy"), lens.terms.tolist(), strict=False))
+    output.result({"file": path and str(path), **terms, **lens.to_json(), **details})
+
+
+def _from_sheet(
+    target: Target, config: Path | None, camera_file: Path | None, output: Output
+) -> tuple["Setup", dict[str, Any]]:
+    from standcal.cli.connect import open_desk
+    from standcal.cli.settings import load_settings
+    from standcal.skills.setup import Setup, load_camera_file
+
+    if target.world is WorldName.RULES:
+        raise BadInput("The rules world has no camera. Give --world twin, or --port and --camera.")
+    if camera_file and isinstance(load_camera_file(camera_file), Setup):
+        raise BadInput(f"{camera_file} is a whole set-up already. Leave it out to set the camera up anew.")
+    with open_desk(
+        target,
+        load_settings(config),
+        folder=None,
+        on_event=lambda e: output.say(e.message),
+        camera_file=camera_file,
+    ) as desk:
+        setup, seconds = desk.setup, desk.seconds
+    output.say(f"The looks took {seconds:.0f} s of arm time.")
+    output.say(common.SIMULATED if target.world is WorldName.TWIN else common.UNTRIED)
+    return setup, {"world": target.world, "arm_seconds": round(seconds, 1)}
+
+
+def _from_photos(
+    folder: Path, board: str | None, dictionary: str | None, output: Output
+) -> tuple["Lens", dict[str, Any]]:
+    from standcal.vision.photos import lens_from_photos
+
+    size = None
+    if board is not None:
+        counts = re.fullmatch(r"\s*(\d\d?)\s*[xX×*,]\s*(\d\d?)\s*", board)
+        if counts is None or min(size := (int(counts[1]), int(counts[2]))) < 3:
+            raise BadInput(f"--board {board} is no size. Give two numbers from 3 to 99, as in --board 9x6.")
+    found = lens_from_photos(folder, size, dictionary)
+    for name, why in found.skipped.items():
+        output.say(f"Left out {name}: {why}.")
+    output.say(f"{len(found.used)} photos of a {found.board} fit to {found.rms_px:.2f} px.")
+    return found.lens, {"sigma": found.sigma.tolist(), "rms_px": found.rms_px, "photos": found.used}
+
+
+def _write(result: "Setup | Lens", lens: "Lens", out: Path | None, asked: Format | None) -> Path:
+    from standcal.job.files import write_atomic
+    from standcal.vision.camera_files import opencv_text, ros_text
+
+    suffix = out.suffix.lower() if out else ""
+    whole = result is not lens and suffix not in (".yaml", ".yml", ".xml")
+    chosen = asked or (
+        Format.STANDCAL if whole else Format.OPENCV if suffix in (".xml", ".json") else Format.ROS
+    )
+    if chosen is Format.STANDCAL and result is lens:
+        raise BadInput(
+            "The standcal format needs the arm's looks too. For a lens give --format ros or opencv."
+        )
+    name = {Format.STANDCAL: "camera.json", Format.ROS: "camera_info.yaml", Format.OPENCV: "camera.yml"}[
+        chosen
+    ]
+    path = out or Path("calibration", name)
+    if chosen is Format.STANDCAL:
+        text = json.dumps(result.to_json()) + "\n"
+    else:
+        text = ros_text(lens) if chosen is Format.ROS else opencv_text(lens, suffix)
+    write_atomic(path, text, backup=True)
+    return path

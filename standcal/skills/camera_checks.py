@@ -1,0 +1,138 @@
+"""Checks of the camera and of what it sees from wherever the arm happens to be."""
+
+import numpy as np
+
+from standcal.arm import kinematics
+from standcal.job.clock import Clock
+from standcal.job.layout import Layout
+from standcal.job.poses import Array, apply
+from standcal.skills.checks import Check, faces_sheet
+from standcal.skills.setup import Setup
+from standcal.skills.survey import OTHER_LAYOUT
+from standcal.vision import quality
+from standcal.vision.bundle import guess_eye
+from standcal.vision.eye import LEAST_MARKERS, Unclear, View, other_resolution
+from standcal.vision.frames import Camera, Image
+from standcal.vision.lens import Lens
+from standcal.vision.markers import Grey, Sighting, detect
+from standcal.vision.sheet import block_places, printed_places
+from standcal.vision.stack import see_stack
+
+PICTURE_CHECKS = ("frame rate", "live picture", "resolution", "light", "focus", "sheet", "stack")
+_FIRST_FRAME_S, _WATCH_S, _MOST_WATCH_S = 10.0, 1.0, 3.0
+_LEAST_FPS = 3.0
+_MOST_BLUR_PX = 3.0  # at 640 across
+_OPEN_GAP_M = 0.05
+
+
+def check_camera(
+    camera: Camera, clock: Clock, layout: Layout, joints: Array | None, known: Setup | Lens | None = None
+) -> list[Check]:
+    """One check for each of PICTURE_CHECKS, and one of the camera file if there is one. Takes a second."""
+    checks, image = _watch(camera, clock)
+    if image is not None:
+        checks += check_picture(image, layout, joints, known)
+    failed = next((check.name for check in checks if not check.ok), "")
+    made = {check.name for check in checks}
+    return checks + [Check.skipped(n, f"Mend the {failed} first.") for n in PICTURE_CHECKS if n not in made]
+
+
+def _watch(camera: Camera, clock: Clock) -> tuple[list[Check], Image | None]:
+    first = last = camera.frame_after(clock.now(), _FIRST_FRAME_S)
+    if first is None or last is None:
+        detail = "The camera opened but sends no frames. Replug it, or restart the program that streams it."
+        return [Check("frame rate", False, detail, hardware=True)], None
+    count, live = 0, False
+    while last.arrived_s - first.arrived_s < (_WATCH_S if live else _MOST_WATCH_S):
+        if (frame := camera.frame_after(last.arrived_s, _MOST_WATCH_S)) is None:
+            detail = "The camera's stream has stalled or frozen. Replug the camera or restart the stream."
+            return [Check("frame rate", False, detail, passing=True, hardware=True)], last.image
+        count, live, last = count + 1, live or not quality.same_picture(first.image, frame.image), frame
+    fps = count / (last.arrived_s - first.arrived_s)
+    cure = "" if fps >= _LEAST_FPS else " That is too slow: add light, or lower the resolution."
+    rate = Check("frame rate", not cure, f"{fps:.0f} frames a second.{cure}", passing=True)
+    if live:
+        return [rate, Check("live picture", True, "The frames differ, as a live camera's do.")], last.image
+    if quality.light_fault(Grey(last.image)):  # a black picture repeats too
+        return [rate], last.image
+    return [rate, Check("live picture", False, quality.FROZEN, passing=True)], last.image
+
+
+def check_picture(
+    image: Image, layout: Layout, joints: Array | None, known: Setup | Lens | None
+) -> list[Check]:
+    grey = Grey(image)
+    checks = [_resolution(grey, known)]
+    if not checks[0].ok:
+        return checks
+    if fault := quality.light_fault(grey):
+        # A bright, even picture may be a bare wall or table. A dark one may be a light that comes back.
+        if (
+            fault == quality.BLANK
+            and grey.small.mean() > 90
+            and joints is not None
+            and not faces_sheet(joints)
+        ):
+            why = "The picture is blank from this pose: a bare surface, unless the lens is covered."
+            return [*checks, *(Check.skipped(name, why) for name in PICTURE_CHECKS[3:])]
+        return [*checks, Check("light", False, fault, passing=True)]
+    checks.append(Check("light", True, f"Mean brightness {grey.small.mean():.0f} of 255."))
+    seen = detect(grey)
+    if quality.is_mirrored(grey, len(seen)):
+        return [*checks, Check("sheet", False, quality.MIRRORED)]
+    if len(seen) < LEAST_MARKERS and not faces_sheet(joints):
+        why = "No markers are in view from this pose. Point the gripper down at the sheet to check this."
+        return [*checks, *(Check.skipped(name, why) for name in PICTURE_CHECKS[4:])]
+    blur_px = quality.blur_px(grey)
+    sharp = blur_px <= _MOST_BLUR_PX
+    cure = "" if sharp else " The picture is out of focus: clean the lens and focus it at about 20 cm."
+    checks.append(Check("focus", sharp, f"Edges are blurred over {blur_px:.1f} px.{cure}", passing=True))
+    if len(seen) < LEAST_MARKERS:
+        return [*checks, Check("sheet", False, quality.NO_SHEET, passing=True)] if sharp else checks
+    if len(np.setdiff1d(seen.places, printed_places(layout))) > 1:
+        return [*checks, Check("sheet", False, OTHER_LAYOUT)]
+    detail = (
+        f"{len(seen)} markers of the {seen.paper.title()} sheet. Its scale is checked once the arm moves."
+    )
+    return [*checks, Check("sheet", True, detail), *_desk(image, seen, layout, joints, known)]
+
+
+def _resolution(grey: Grey, known: Setup | Lens | None) -> Check:
+    lens = known.eye.lens if isinstance(known, Setup) else known
+    if lens is not None and lens.size != grey.size:
+        return Check("resolution", False, other_resolution(lens.size, grey.size))
+    cure = "" if min(grey.size) >= 360 else " That is too small: set the camera to 640 × 480 or more."
+    return Check("resolution", not cure, f"{grey.size[0]} × {grey.size[1]}.{cure}")
+
+
+def _desk(
+    image: Image, seen: Sighting, layout: Layout, joints: Array | None, known: Setup | Lens | None
+) -> list[Check]:
+    try:
+        view = (known.eye if isinstance(known, Setup) else guess_eye(Grey(image), seen, known)).locate(image)
+    except Unclear as doubt:
+        return [Check.skipped("stack", str(doubt))]
+    if joints is None:
+        return [Check.skipped("stack", "It needs the arm's pose.")]
+    if not isinstance(known, Setup):
+        return [
+            _stack(view, layout, np.linalg.inv(kinematics.table_from_tool(joints)) @ view.table_from_camera)
+        ]
+    # A limp arm may rest on either flank of its gears.
+    misfits = [known.check(view, joints, turn) for turn in (1, -1)]
+    misfit = None if None in misfits else misfits[0]
+    fits = Check("camera file", misfit is None, misfit or "The camera is where the file says.", passing=True)
+    return [_stack(view, layout, known.model.tool_from_camera), fits]
+
+
+def _stack(view: View, layout: Layout, tool_from_camera: Array) -> Check:
+    top_m = layout.blocks * layout.block_m[2]
+    corners = [(x, y, z) for x, y in block_places(layout)[0].corners() for z in (0, top_m)]
+    if not view.lens.sees(apply(np.linalg.inv(view.table_from_camera), corners)).all():
+        return Check.skipped("stack", "The stack is not wholly in view from this pose.")
+    try:
+        count = see_stack(view, layout, layout.blocks, tool_from_camera, _OPEN_GAP_M).count
+    except Unclear:
+        return Check.skipped("stack", "The stack cannot be made out from this pose.")
+    cure = "" if count == layout.blocks else f" Stack {layout.blocks} on the outline, lengthwise."
+    return Check("stack", not cure, f"The stack has {count} blocks.{cure}", passing=True)
