@@ -1,0 +1,50 @@
+"""`standcal prior`: the simulator stage of `calibrate` on its own."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from standcal.cli import common
+from standcal.cli.learning import Alpha, Gamma
+
+if TYPE_CHECKING:
+    from standcal.learn.qtable import QTable, Rule
+
+
+class ScheduleName(StrEnum):
+    CURRICULUM = "curriculum"
+    FULL = "full"
+
+
+def prior(
+    out: Annotated[Path, typer.Option("--out", help="The Q-table to write.")] = Path("prior.json"),
+    schedule: Annotated[
+        ScheduleName, typer.Option(case_sensitive=False, help="Widen the errors step by step, or start wide.")
+    ] = ScheduleName.CURRICULUM,
+    alpha: Alpha = 0.3,
+    gamma: Gamma = 0.95,
+    seed: common.Seed = 0,
+    as_json: common.Json = False,
+) -> None:
+    """Train the table that `calibrate` starts from, on many arms in the rules world."""
+    from standcal.learn.qtable import Rule
+
+    table = simulator_stage(6, Rule(alpha, gamma), seed, schedule)
+    table.save(out, backup=True)
+    output = common.Output(as_json)
+    output.say(f"Saved {out}. Training reached {table.info['width']:.0%} of the full range of errors.")
+    output.result({"model": str(out), **table.info})
+
+
+def simulator_stage(
+    blocks: int, rule: "Rule", seed: int = 0, schedule: ScheduleName = ScheduleName.CURRICULUM
+) -> "QTable":
+    import numpy as np
+
+    from standcal.learn.curriculum import train_prior
+    from standcal.sim.rules import RulesWorld
+
+    rng = np.random.default_rng(seed)
+    return train_prior(lambda high, sag: RulesWorld(high, sag, rng, blocks), schedule.value, rule, rng)

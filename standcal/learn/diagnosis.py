@@ -1,0 +1,158 @@
+"""Why a fixed height correction cannot serve an arm, and how steady an arm is."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from math import hypot
+from typing import NamedTuple
+
+import numpy as np
+
+from standcal.job.poses import Array
+from standcal.job.records import Correction, Trial
+from standcal.job.rules import Result, Skill, State
+from standcal.job.world import Source
+from standcal.learn.belief import Estimate
+from standcal.learn.shaping import faultless
+
+DRIFT_MM = 1.0  # between a state's first trial and its last
+LOOSE_MM = 0.9  # standard deviation from row to row, beyond the readings' own noise
+_LEAST_STATES = 3
+_PLACES = {Skill.PICK: "at the stack", Skill.PLACE: "at the spots"}
+
+
+class Steadiness(NamedTuple):
+    """Of one skill's ideal dz, from repeated readings of the same state by the same source."""
+
+    drift_mm: float  # from the first readings to the last
+    drift_sd_mm: float
+    hours: float  # between them
+    scatter_mm: float  # standard deviation of one trial about the trend, with the readings' noise
+    noise_mm: float
+
+    @property
+    def drifts(self) -> bool:
+        return abs(self.drift_mm) > max(DRIFT_MM, 3 * self.drift_sd_mm)
+
+    @property
+    def loose(self) -> bool:
+        return self.scatter_mm > hypot(LOOSE_MM, 1.5 * self.noise_mm)
+
+
+def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
+    """None until a few states have been measured twice."""
+    visits: dict[State, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        if trial.state.skill is skill and trial.outcome.readings and faultless(trial.outcome):
+            visits[trial.state].append(trial)
+    changes, totals, spans, noises = [], [], [], []
+    for series in visits.values():
+        readings = [{r.source: r for r in t.outcome.readings if r.state == t.state} for t in series]
+        sources: list[Source] = [s for s in readings[0] if all(s in r for r in readings)]
+        if len(series) > 1 and sources:
+            values = np.array([[r[s].ideal_dz_mm for s in sources] for r in readings]).mean(axis=1)
+            times = np.array([t.arm_seconds for t in series])
+            ends = max(1, len(series) // 10)
+            totals.append(np.median(values[-ends:]) - np.median(values[:ends]))
+            spans.append(np.median(times[-ends:]) - np.median(times[:ends]))
+            changes += np.diff(values).tolist()
+            noises.append(hypot(*(readings[0][s].noise_mm for s in sources)) / len(sources))
+    if len(totals) < _LEAST_STATES or not np.isfinite(changes).all():
+        return None
+    drift, noise = float(np.median(totals)), float(np.mean(noises))
+    drift_sd = 1.25 * max(_spread(np.array(totals)), noise) / len(totals) ** 0.5
+    return Steadiness(
+        drift, drift_sd, float(np.mean(spans)) / 3600, _spread(np.array(changes)) / 2**0.5, noise
+    )
+
+
+def _spread(values: Array) -> float:
+    """A standard deviation that one wild value in six does not inflate."""
+    distances = np.sort(np.abs(values - np.median(values)))
+    ceiling = 1.5 * distances[-1 - max(1, len(values) // 6)]
+    return float(np.sqrt((np.minimum(distances, ceiling) ** 2).sum() / (len(values) - 1)))
+
+
+def unsteady(trials: Sequence[Trial]) -> list[str]:
+    found = []
+    for skill, where in _PLACES.items():
+        if (steady := steadiness(trials, skill)) is None:
+            continue
+        if steady.drifts:
+            found.append(
+                f"The height error drifts: the ideal dz {where} moved by {steady.drift_mm:+.1f} mm in "
+                f"{steady.hours * 60:.0f} minutes. Let the servos warm up, and check that base, camera and "
+                "sheet are fastened. Then start a new run."
+            )
+        elif steady.loose:
+            found.append(
+                f"The arm is loose: the height {where} scatters by {steady.scatter_mm:.1f} mm between "
+                "trials of the same state. Tighten the joints' horn screws, the base and the camera mount. "
+                "Then start a new run."
+            )
+    return found
+
+
+def out_of_range(estimates: Mapping[State, Estimate], limit_mm: float, certain: bool) -> list[str]:
+    """With `certain`, only where the whole interval lies at or past the end of the table's range."""
+    for state, estimate in estimates.items():
+        reach_mm = max(estimate.low_mm, -estimate.high_mm) if certain else abs(estimate.median_mm)
+        if reach_mm >= limit_mm - 0.25:
+            return [
+                f"The correction for {state}, about {estimate.median_mm:+.0f} mm, is at or past the end of "
+                f"the range of ±{limit_mm:g} mm. Check that the base and the sheet lie on the same surface, "
+                "and the block size and the joints' zeros in the settings."
+            ]
+    return []
+
+
+def failing(trials: Sequence[Trial], why: str) -> str:
+    faults = [t for t in trials if not faultless(t.outcome)]
+    if not faults:
+        return (
+            f"{why}, though every skill succeeded. If blocks toppled later, look for a shaky table, a draught "
+            "or uneven block ends."
+        )
+    kinds = [
+        (t.state.skill, "off its spot" if t.outcome.result is Result.STANDING else t.outcome.result)
+        for t in faults
+    ]
+    skill, result = max(kinds, key=kinds.count)
+    return (
+        f"{why}. The commonest fault was {skill}: {result}, in {kinds.count((skill, result))} trials. "
+        "Look at their frames in the report, and check for a loose joint, worn pads and a sheet that slips."
+    )
+
+
+def cycle_notes(trials: Sequence[Trial]) -> list[str]:
+    """Drift and repeatability, for `--hours`."""
+    cycles = [t for t in trials if t.phase == "cycle"]
+    if not cycles:
+        return []
+    faults = sum(not faultless(t.outcome) for t in cycles)
+    notes = [f"Cycled {len({t.row for t in cycles})} rows: {len(cycles)} skills, {faults} with a fault."]
+    for skill, where in _PLACES.items():
+        if steady := steadiness([t for t in trials if t.phase != "learn"], skill):
+            notes.append(
+                f"Height {where}: drift {steady.drift_mm:+.2f} ± {2 * steady.drift_sd_mm:.2f} mm in "
+                f"{steady.hours:.2f} h, repeatability {steady.scatter_mm:.2f} mm (one standard deviation, "
+                "with the readings' noise)."
+            )
+    if offsets := [t.outcome.offset_mm for t in cycles if t.outcome.offset_mm is not None]:
+        median, most = np.percentile(offsets, [50, 95])
+        notes.append(f"Offset from the spot: median {median:.2f} mm, 95th percentile {most:.2f} mm.")
+    return notes
+
+
+def drift_notes(earlier: Sequence[Correction], now: Sequence[Correction]) -> list[str]:
+    """For `--from`: each correction that moved by more than its two intervals allow."""
+    before = {correction.state: correction for correction in earlier}
+    notes = []
+    for new in now:
+        old = before[new.state]
+        change = new.dz_mm - old.dz_mm
+        if abs(change) > hypot(old.high_mm - old.low_mm, new.high_mm - new.low_mm) / 2:
+            notes.append(
+                f"{new.state} drifted by {change:+.2f} mm, from {old.dz_mm:+.2f} to {new.dz_mm:+.2f}."
+            )
+    most = max(abs(new.dz_mm - before[new.state].dz_mm) for new in now)
+    return notes or [f"Nothing drifted beyond its interval. The largest change is {most:.2f} mm."]

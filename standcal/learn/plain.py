@@ -1,0 +1,75 @@
+"""The tutorial's method: ε-greedy Q-learning."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import NamedTuple
+
+import numpy as np
+
+from standcal.job.rules import Result, State
+from standcal.job.world import Action, World
+from standcal.learn.episode import MAX_SKILLS, Step, episode
+from standcal.learn.qtable import QTable, Rule
+from standcal.learn.shaping import GOOD
+
+
+@dataclass(frozen=True)
+class Training:
+    episodes: int = 300
+    eps_end: float = 0.05
+    max_skills: int = MAX_SKILLS
+    rule: Rule = field(default_factory=Rule)
+
+    def epsilon(self, number: int) -> float:
+        return max(self.eps_end, 1 - number / (0.6 * self.episodes))
+
+
+class Row(NamedTuple):
+    """How one episode went."""
+
+    skills: int
+    faults: int  # skills that ended in anything but grasped or standing
+    falls: int
+    standing: int
+    points: float
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> "Row":
+        results = [step.outcome.result for step in steps]
+        faults = sum(result not in GOOD for result in results)
+        standing = steps[-1].after.standing if steps else 0
+        return cls(len(steps), faults, results.count(Result.FELL), standing, sum(s.reward for s in steps))
+
+
+def explore(table: QTable, state: State, epsilon: float, rng: np.random.Generator) -> Action:
+    """ε-greedy, with ties at random."""
+    actions = range(len(table.dz_mm)) if rng.random() < epsilon else table.best_actions(state)
+    return Action(table.dz_mm.item(actions[int(rng.random() * len(actions))]))
+
+
+def learn_row(
+    world: World, table: QTable, epsilon: float, training: Training, rng: np.random.Generator
+) -> Row:
+    world.reset()
+    steps = []
+    for step in episode(world, lambda state: explore(table, state, epsilon, rng), training.max_skills):
+        action = table.nearest_action(step.action.dz_mm)
+        table.update(step.state, action, step.reward, table.value(step.next_state), training.rule)
+        steps.append(step)
+    return Row.of(steps)
+
+
+def train(world: World, table: QTable, training: Training, rng: np.random.Generator) -> Iterator[Row]:
+    for number in range(training.episodes):
+        yield learn_row(world, table, training.epsilon(number), training, rng)
+
+
+def last_20(rows: Sequence[Row], blocks: int) -> dict[str, float]:
+    """The figures that the tutorial prints."""
+    last = rows[-20:]
+    return {
+        "done": sum(row.standing == blocks for row in last),
+        "mean_standing": fmean(row.standing for row in last),
+        "mean_return": fmean(row.points for row in last),
+    }

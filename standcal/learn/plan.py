@@ -1,0 +1,79 @@
+"""What a calibration is asked to do, and what it tells as it goes and when it ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from standcal.job.layout import Layout
+from standcal.job.records import Correction, Event, Phase, Trial
+from standcal.job.world import Survey
+from standcal.learn.qtable import QTable, Rule
+
+Stop = Literal["tolerance", "evidence", "clean row", "skills", "minutes", "diagnosis"]
+DEFAULT_SKILLS = {"guided": 400, "plain": 5000}
+
+
+@dataclass(frozen=True)
+class Plan:
+    layout: Layout = field(default_factory=Layout)
+    method: Literal["guided", "plain"] = "guided"
+    evidence: Literal["all", "outcomes"] = "all"
+    tolerance_mm: float = 1.0  # half the width of every 95 % interval
+    max_skills: int | None = None  # learning and verifying; None for DEFAULT_SKILLS
+    max_minutes: float | None = None  # of arm time
+    hours: float = 0.0  # once verified, keep cycling until this much arm time has passed
+    rule: Rule = field(default_factory=Rule)
+    seed: int = 0
+    prior: QTable = field(default_factory=QTable)  # from the simulator stage
+    earlier: Sequence[Correction] = ()  # an earlier run's result, to check and start from
+
+    @property
+    def skills(self) -> int:
+        return self.max_skills or DEFAULT_SKILLS[self.method]
+
+
+class Progress(NamedTuple):
+    phase: Phase
+    skills: int
+    arm_seconds: float
+    seconds_left: float  # of arm time, if no more rows are needed than the least that could do
+
+
+def _ignore(_: object) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Journal:
+    """What an interrupted run left, and who hears of what comes next."""
+
+    survey: Survey | None = None
+    trials: Sequence[Trial] = ()
+    seconds: float = 0.0  # arm time so far
+    on_survey: Callable[[Survey], None] = _ignore
+    on_trial: Callable[[Trial], None] = _ignore  # called once for each, before the arm moves again
+    on_event: Callable[[Event], None] = _ignore
+    on_progress: Callable[[Progress], None] = _ignore
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    corrections: list[Correction]
+    verified: bool
+    stopped: Stop  # why learning stopped
+    diagnosis: list[str]
+    notes: list[str]  # drift and repeatability
+    table: QTable
+    trials: list[Trial]  # across resumes, without pictures
+    arm_seconds: float
+
+
+def why_stopped(stop: Stop, plan: Plan) -> str:
+    return {
+        "tolerance": f"every interval is within the tolerance of ±{plan.tolerance_mm:g} mm",
+        "evidence": f"more trials no longer narrow the intervals, short of ±{plan.tolerance_mm:g} mm",
+        "clean row": "a learning row went without a fault",
+        "skills": f"the budget of {plan.skills} skills allows no more",
+        "minutes": f"the budget of {plan.max_minutes or 0:g} minutes allows no more",
+        "diagnosis": "a height correction cannot serve this arm",
+    }[stop]
