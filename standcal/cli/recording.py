@@ -33,7 +33,7 @@ _CLOSED_M = 0.020
 def open_run(
     folder: Path | None, target: Target, settings: Settings, method: str, **fixed: Any
 ) -> AbstractContextManager[Store]:
-    """`fixed`: further plain values that a resumed run must share. No folder: a new one under calibration/."""
+    """`fixed`: more values that a resumed run must share. No folder: a new one under calibration/."""
     arm = settings.arm
     shared = {
         "zerror": target.zerror_mm,
@@ -74,8 +74,8 @@ def conclude(
     totals, info, arm = store.totals(), store.info, settings.arm
     calibration = Calibration.model_validate(
         {
-            "format": "standcal-corrections",
-            "version": 1,
+            "format": document.FORMAT,
+            "version": document.VERSION,
             "run": store.name,
             "date": now(),
             "world": info.world,
@@ -120,6 +120,8 @@ def _step(correction: Correction, settings: Settings, simulator_dz_mm: float | N
         kinematics.inverse(goal.moved(dz_m=share * rise_m), _GIVE_RAD).tolist() for share in (*_APPROACH, 0)
     )
 
+    radii_m = kinematics.link_frames([0, *joints[1:]])[:, 0, 3]
+
     def rad(angles: list[float]) -> list[float]:
         return [round(angle, 6) + 0.0 for angle in angles]
 
@@ -146,6 +148,7 @@ def _step(correction: Correction, settings: Settings, simulator_dz_mm: float | N
         "joints_ticks": ticks(joints),
         "approach_rad": [rad(angles) for angles in approach],
         "approach_ticks": [ticks(angles) for angles in approach],
+        "levers_mm": [_mm((radii_m[3] - radius_m) * 1e3) for radius_m in radii_m[:3]],
         "opening_ticks": _gripper_ticks(opening_m(layout, state.skill)),
         "simulator_dz_mm": None if simulator_dz_mm is None else _mm(simulator_dz_mm),
     }

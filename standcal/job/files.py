@@ -94,8 +94,8 @@ def _checked(document: Any) -> Any:
     return document
 
 
-def write_atomic(path: Path, data: bytes | str, backup: bool = False) -> None:
-    """Makes missing folders. With `backup`, an old file stays as NAME.bak, then NAME.2.bak and so on."""
+def write_atomic(path: Path, data: bytes | str, backup: bool = False) -> Path | None:
+    """Makes missing folders. Returns the backup, if one was made: NAME.bak, then NAME.2.bak and so on."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{os.getpid()}.{target.name[:100]}.tmp") if target.name else target
     try:
@@ -107,9 +107,11 @@ def write_atomic(path: Path, data: bytes | str, backup: bool = False) -> None:
                 file.write(data.encode() if isinstance(data, str) else data)
                 file.flush()
                 os.fsync(file.fileno())
-            if backup and target.exists():
-                shutil.copy2(target, _free_backup_name(target))
+            kept = _free_backup_name(target) if backup and target.exists() else None
+            if kept:
+                shutil.copy2(target, kept)
             os.replace(draft, target)
+            return kept
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:

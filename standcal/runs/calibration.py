@@ -1,11 +1,15 @@
 """A run's result: the document in corrections.json, from which every export is made."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from standcal.job.rules import Skill, State
+from standcal.job.rules import Skill, State, states
 
+CORRECTIONS = "corrections.json"
+FORMAT = "standcal-corrections"
+VERSION = 1
 SIGN_RULE = (
     "Commanded height = nominal height + dz, with z up: a positive dz raises the gripper. "
     "dx and dy are added likewise. The joint goals already include all three."
@@ -68,6 +72,9 @@ class Step(Entry):
         description="Joint goals straight above, highest first. The highest is safe to travel at."
     )
     approach_ticks: tuple[JointsTicks, JointsTicks, JointsTicks, JointsTicks]
+    levers_mm: tuple[Millimetres, Millimetres, Millimetres] = Field(
+        description="How far out the tool point lies from the axes of joints 2 to 4."
+    )
     opening_mm: Millimetres = Field(description="Between the fingers, before a pick or after a place.")
     opening_ticks: Ticks
     simulator_dz_mm: Millimetres | None = Field(None, description="What the simulator stage alone chose.")
@@ -93,7 +100,35 @@ class Servos(_Part):
     closed_ticks: Ticks = Field(description="The gripper's goal for holding a block.")
 
 
-class Calibration(_Part):
+class Table(_Part):
+    """The part of a result that every export which standcal reads back has."""
+
+    simulated: bool
+    verified: bool = Field(description="A greedy row went without a fault and was seen standing.")
+    gains: Gains
+    corrections: Sequence[Entry]
+
+    @field_validator("corrections")
+    @classmethod
+    def _one_whole_row(cls, entries: Sequence[Entry]) -> Sequence[Entry]:
+        by_state = {entry.key: entry for entry in entries}
+        if len(by_state) < len(entries):
+            raise ValueError("a state is given twice")
+        row = states(min(32, max((e.state + (e.skill is Skill.PLACE) for e in entries), default=1)) or 1)
+        for state in sorted(by_state.keys() ^ set(row)):
+            raise ValueError(f"{state} is {'no state' if state in by_state else 'missing'}")
+        return [by_state[state] for state in row]
+
+    @property
+    def warnings(self) -> list[str]:
+        cases = {
+            "These corrections are simulated. They do not hold for any physical arm.": self.simulated,
+            "These corrections are not verified: they did not pass the final check.": not self.verified,
+        }
+        return [text for text, applies in cases.items() if applies]
+
+
+class Calibration(Table):
     """Height corrections for one OpenMANIPULATOR-X, as standcal learned them."""
 
     format: Literal["standcal-corrections"]
@@ -101,8 +136,6 @@ class Calibration(_Part):
     run: str = Field(description="Name of the run folder.")
     date: str = Field(description="When the run came to its verdict, in UTC.")
     world: Literal["rules", "twin", "real"]
-    simulated: bool
-    verified: bool = Field(description="A greedy row went without a fault and was seen standing.")
     stopped: str = Field(description="Why learning stopped.")
     diagnosis: list[str] = Field(description="What keeps this arm from being corrected by height.")
     notes: list[str] = Field(description="Other findings, such as drift and repeatability.")
@@ -118,19 +151,6 @@ class Calibration(_Part):
     base_frame: str
     tool_point: str
     motion: str
-    gains: Gains
     servos: Servos
     block_mm: tuple[Millimetres, Millimetres, Millimetres]
-    corrections: list[Step] = Field(min_length=2, max_length=64, description="In the order of a clean row.")
-
-    @property
-    def warnings(self) -> list[str]:
-        return warnings(self.simulated, self.verified)
-
-
-def warnings(simulated: bool, verified: bool) -> list[str]:
-    cases = {
-        "These corrections are simulated. They do not hold for any physical arm.": simulated,
-        "These corrections are not verified: no clean row was seen standing with them.": not verified,
-    }
-    return [text for text, applies in cases.items() if applies]
+    corrections: Sequence[Step] = Field(description="In the order of a clean row.")

@@ -9,10 +9,9 @@ from typing import Any
 import yaml
 
 from standcal.job.files import write_atomic
-from standcal.runs.calibration import Calibration
+from standcal.runs.calibration import CORRECTIONS, Calibration
 from standcal.runs.spreadsheet import to_csv
 
-CORRECTIONS = "corrections.json"
 _CONTEXT = (
     *("format", "version", "run", "date", "world", "simulated", "verified"),
     *("sign_rule", "units", "base_frame", "tool_point"),
@@ -24,8 +23,20 @@ def write_corrections(folder: Path, calibration: Calibration) -> None:
     write_atomic((folder / CORRECTIONS).with_suffix(".yaml"), to_yaml(calibration))
 
 
+def _document(calibration: Calibration) -> dict[str, Any]:
+    """In an order for reading: what it is first, the long list last."""
+    values = calibration.model_dump(mode="json")
+    steps = values.pop("corrections")
+    return dict.fromkeys(_CONTEXT) | values | {"corrections": steps}
+
+
+def json_schema() -> str:
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **Calibration.model_json_schema()}
+    return json.dumps(schema, indent=1, ensure_ascii=False) + "\n"
+
+
 def to_json(calibration: Calibration) -> str:
-    text = json.dumps(calibration.model_dump(mode="json"), indent=2)
+    text = json.dumps(_document(calibration), indent=2)
     return re.sub(r"\[\n[-\d\s.,e]+\]", lambda numbers: json.dumps(json.loads(numbers[0])), text) + "\n"
 
 
@@ -56,7 +67,7 @@ def _yaml(document: dict[str, Any], calibration: Calibration) -> str:
 
 
 def to_yaml(calibration: Calibration) -> str:
-    return _yaml(calibration.model_dump(mode="json"), calibration)
+    return _yaml(_document(calibration), calibration)
 
 
 def to_ros2(calibration: Calibration) -> str:
@@ -115,7 +126,7 @@ def to_q_table(calibration: Calibration) -> str:
     ]
     rows = []
     for step in calibration.corrections:
-        # The tutorial breaks ties at random. The higher action is the safer for a pick, the lower for a place.
+        # The tutorial breaks ties at random. Higher is safer for a pick, lower for a place.
         leaning_mm = step.dz_mm + (1e-4 if step.skill == "pick" else -1e-4)
         values = [round(-abs(dz - leaning_mm), 4) for dz in TUTORIAL_DZ_MM]
         rows.append({"state": [step.skill, step.state], "values": values})

@@ -10,7 +10,7 @@ from standcal.job.checking import plain_key
 from standcal.job.files import unusable
 from standcal.runs.calibration import Calibration, Entry
 
-WHAT = "CSV export"
+_WHAT = "CSV export"
 _MAX_ROWS = 2000
 _JOINTS = {name: [f"joint{n}_{name[7:]}" for n in range(1, 5)] for name in ("joints_rad", "joints_ticks")}
 _NUMBERS = [name for name in Entry.model_fields if name not in ("skill", *_JOINTS)]
@@ -58,7 +58,7 @@ def from_csv(text: str, path: Path) -> dict[str, Any]:
         gains = {name: _shared(rows, f"{name}_gain") for name in "pid"}
         return shared | {"gains": gains, "corrections": [_entry(line, row) for line, row in rows.items()]}
     except (csv.Error, ValueError) as error:
-        raise unusable(path, WHAT, str(error)) from None
+        raise unusable(path, _WHAT, str(error)) from None
 
 
 def _rows(text: str) -> dict[int, dict[str, str]]:

@@ -48,9 +48,8 @@ def open_store(folder: Path, info: RunInfo, frames_mb: float) -> Iterator["Store
 def _locked(folder: Path) -> Iterator[None]:
     lock = FileLock(folder / schema.LOCK)
     try:
-        if folder.exists() and not (folder / schema.DATABASE).is_file():
-            if not folder.is_dir() or any(not any(map(p.match, _HARMLESS)) for p in folder.iterdir()):
-                raise BadInput(f"{folder} holds other things and is not a run. Give a new or empty folder.")
+        if folder.exists() and not (folder / schema.DATABASE).is_file() and not _is_free(folder):
+            raise BadInput(f"{folder} holds other things and is not a run. Give a new or empty folder.")
         folder.mkdir(parents=True, exist_ok=True)
         lock.acquire(timeout=0.5)  # `standcal status` holds it for an instant
     except Timeout:
@@ -63,6 +62,10 @@ def _locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _is_free(folder: Path) -> bool:
+    return folder.is_dir() and all(any(map(path.match, _HARMLESS)) for path in folder.iterdir())
 
 
 class Store(Run):

@@ -1,0 +1,124 @@
+"""The commands that read a result: `export`, `report` and `diff`."""
+
+import dataclasses
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from standcal.cli.common import Json, Output
+from standcal.job.errors import BadInput
+
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder of `standcal calibrate`.")]
+
+
+class Format(StrEnum):
+    JSON = "json"
+    YAML = "yaml"
+    CSV = "csv"
+    ROS2 = "ros2"
+    C = "c"
+    PYTHON = "python"
+    Q_TABLE = "q-table"
+
+
+_BY_SUFFIX = {
+    ".yaml": Format.YAML,
+    ".yml": Format.YAML,
+    ".csv": Format.CSV,
+    ".h": Format.C,
+    ".py": Format.PYTHON,
+}
+
+
+def export(
+    folder: RunFolder,
+    chosen: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="Default: by the name of --out, or json."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option("--out", help="File to write. Default: standard output.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run's corrections for another program."""
+    from standcal.job.files import write_atomic
+    from standcal.runs.export import WRITERS, q_table_warnings
+    from standcal.runs.loading import load_calibration
+    from standcal.runs.schema import DATABASE
+
+    if out is None and as_json:
+        raise BadInput("--json uses standard output for its summary. Give --out FILE too.")
+    if out is not None and out.resolve().name.startswith(DATABASE):
+        raise BadInput(f"{out} is the name of a run's store. Give another --out.")
+    calibration = load_calibration(folder)
+    kind = chosen or _BY_SUFFIX.get(out.suffix.lower() if out else "", Format.JSON)
+    data = WRITERS[kind](calibration).encode(errors="replace")
+    warnings = calibration.warnings + (q_table_warnings(calibration) if kind is Format.Q_TABLE else [])
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    if out is None:
+        sys.stdout.buffer.write(data)
+        return
+    backup = write_atomic(out, data, backup=True)
+    output = Output(as_json)
+    output.say(f"Wrote {out}." + (f" The old file is kept as {backup.name}." if backup else ""))
+    output.say(
+        f"{calibration.sign_rule} They hold for gains {calibration.gains}. Nothing is stored in the servos."
+    )
+    summary = calibration.model_dump(mode="json", include={"simulated", "verified", "corrections"})
+    output.result(
+        {"file": str(out), "format": kind, "backup": backup and str(backup), "warnings": warnings} | summary
+    )
+
+
+def report(
+    folder: RunFolder,
+    out: Annotated[Path | None, typer.Option("--out", help="Default: report.html in the run folder.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write one self-contained HTML page about a run."""
+    from standcal.runs.run import Run
+
+    with Run(folder) as run:
+        from standcal.runs.report import write_report  # slow to import, so a bad folder is refused first
+
+        path = write_report(run, out)
+    output = Output(as_json)
+    output.say(f"Wrote {path}. Open it in a browser.")
+    output.result({"report": str(path)})
+
+
+def diff(
+    a: Annotated[Path, typer.Argument(help="A run folder, or a JSON, YAML or CSV export.")],
+    b: Annotated[Path, typer.Argument(help="Another, to compare with it.")],
+    as_json: Json = False,
+) -> None:
+    """Compare two sets of corrections. Exits 1 if one changed by more than its intervals."""
+    from standcal.runs.diff import compare
+    from standcal.runs.loading import load_table
+
+    first, second = load_table(a), load_table(b)
+    difference = compare(first, second)
+    warnings = [f"{name}: {text}" for name, table in (("A", first), ("B", second)) for text in table.warnings]
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    output = Output(as_json)
+    output.say("In mm. A positive dz raises the gripper. 'allowed' is half of each 95 % interval, added.")
+    output.say("state     dz in A  dz in B   change  allowed  sideways")
+    for c in difference.changes:
+        output.say(
+            f"{c.skill + ' ' + str(c.state):8} {c.a_mm:+8.2f} {c.b_mm:+8.2f} {c.change_mm:+8.2f} "
+            f"{c.allowed_mm:8.2f} {c.shift_change_mm:9.2f}{'  changed' if c.significant else ''}"
+        )
+    count = sum(change.significant for change in difference.changes)
+    for line in difference.mismatches:
+        output.say(line)
+    output.say(
+        f"{count or 'None'} of {len(difference.changes)} corrections changed by more than their intervals."
+    )
+    output.result({"changed": difference.changed, **dataclasses.asdict(difference), "warnings": warnings})
+    raise typer.Exit(int(difference.changed))

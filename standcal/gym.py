@@ -1,0 +1,98 @@
+"""The job as a Gymnasium environment. Needs the extra: pip install 'standcal[gym]'."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from standcal.cli.common import Target, WorldName
+from standcal.cli.connect import open_world
+from standcal.cli.settings import load_settings
+from standcal.job.errors import BadInput
+from standcal.job.rules import Tally
+from standcal.job.world import Action, World
+from standcal.learn.episode import MAX_SKILLS, Step, episode
+from standcal.learn.qtable import MAX_DZ_MM, TUTORIAL_DZ_MM
+
+Observation = NDArray[np.int64]
+
+
+class StandEnv(gymnasium.Env[Observation, int]):
+    """An observation is (blocks on the stack, holding one, blocks standing), and an action indexes `dz_mm`.
+
+    One step is one pick or place, with the tutorial's reward. `reset(seed=N)` draws arm N, and
+    a plain `reset()` tidies the desk of the same arm.
+    """
+
+    def __init__(
+        self,
+        world: str = "rules",
+        dz_mm: Sequence[float] = TUTORIAL_DZ_MM,
+        zerror_mm: float | None = None,
+        zsag_mm: float | None = None,
+        max_skills: int = MAX_SKILLS,
+        config: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if world not in (WorldName.RULES, WorldName.TWIN):
+            raise BadInput(f"There is no simulated world {world!r}. Give 'rules' or 'twin'.")
+        if len(dz_mm) == 0 or not all(abs(dz) <= MAX_DZ_MM for dz in dz_mm) or max_skills < 1:
+            raise BadInput(
+                f"dz_mm must hold millimetres within ±{MAX_DZ_MM}, and max_skills must be 1 or more."
+            )
+        self.dz_mm = tuple(map(float, dz_mm))
+        self._name, self._errors_mm, self._max_skills = WorldName(world), (zerror_mm, zsag_mm), max_skills
+        self._settings = load_settings(None if config is None else Path(config))
+        self._blocks = self._settings.layout.blocks
+        self.action_space = gymnasium.spaces.Discrete(len(self.dz_mm))
+        self.observation_space = gymnasium.spaces.MultiDiscrete([self._blocks + 1, 2, self._blocks + 1])
+        self._opened = ExitStack()
+        self._world: World | None = None
+        self._row: Iterator[Step] | None = None
+        self._action = Action(0.0)
+        self._skills = 0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self.close()
+        self._row, self._skills = self._steps(), 0
+        return np.array(Tally(self._blocks), np.int64), {}
+
+    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        if self._row is None:
+            raise gymnasium.error.ResetNeeded("Call reset() to start a row.")
+        if not 0 <= action < len(self.dz_mm):
+            raise BadInput(f"There is no action {action}. Give 0 to {len(self.dz_mm) - 1}.")
+        self._action = Action(self.dz_mm[action])
+        step = next(self._row)
+        self._skills += 1
+        ended = step.next_state is None
+        truncated = self._skills == self._max_skills and step.after.state is not None
+        if ended:
+            self._row = None
+        info = {"result": step.outcome.result.value, "offset_mm": step.outcome.offset_mm}
+        return np.array(step.after, np.int64), step.reward, ended and not truncated, truncated, info
+
+    def close(self) -> None:
+        self._opened.close()
+        self._world = self._row = None
+
+    def _steps(self) -> Iterator[Step]:
+        """Nothing happens before the first step: a twin takes many seconds to set up its camera."""
+        if self._world is None:
+            target = Target(self._name, None, None, self.np_random_seed % 2**32, *self._errors_mm, yes=True)
+            opening = open_world(target, self._settings, folder=None, on_event=lambda event: None)
+            self._world = self._opened.enter_context(opening)
+        self._world.reset()
+        yield from episode(self._world, lambda state: self._action, self._max_skills)
+
+
+gymnasium.register("standcal/Rules-v0", "standcal.gym:StandEnv", kwargs={"world": "rules"})
+gymnasium.register("standcal/Twin-v0", "standcal.gym:StandEnv", kwargs={"world": "twin"})

@@ -1,0 +1,109 @@
+"""One self-contained page about a run."""
+
+import base64
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from standcal.job.files import write_atomic
+from standcal.job.records import Trial
+from standcal.job.rules import Result
+from standcal.learn.qtable import QTable
+from standcal.runs import charts
+from standcal.runs.advice import advise
+from standcal.runs.calibration import Calibration
+from standcal.runs.run import Run
+from standcal.runs.templates import environment
+
+REPORT = "report.html"
+MAX_TRIALS = 1500  # listed; the charts show all
+MAX_EVENTS = 500
+MAX_FRAMES = 600
+_FRAMES_BYTES = 5_500_000  # before base64; with the limits above the page stays under 10 MB
+_WIDTHS = (640, 480, 360, 280, 200, 120)
+
+
+class Chart(NamedTuple):
+    title: str
+    png: bytes
+    caption: str
+
+
+def write_report(run: Run, out: Path | None = None) -> Path:
+    """A run without a verdict gets a page too, with what it has."""
+    calibration, trials, events = run.calibration(), run.trials(), run.events()
+    listed = _most_telling(dict(enumerate(trials, 1)), MAX_TRIALS)
+    pictured = _most_telling({n: listed[n] for n in run.pictured_trials() if n in listed}, MAX_FRAMES)
+    page = environment(base64=lambda data: base64.b64encode(data).decode()).get_template("report.html.j2")
+    text = page.render(
+        name=run.name,
+        info=run.info,
+        progress=run.progress(),
+        totals=run.totals(),
+        result=calibration,
+        charts=_charts(run, calibration, trials),
+        advice=advise(calibration) if calibration else [],
+        trials=listed,
+        frames={number: _frame(run, number, _FRAMES_BYTES // len(pictured)) for number in pictured},
+        events=events[-MAX_EVENTS:],
+        event_count=len(events),
+    )
+    path = out or run.folder / REPORT
+    write_atomic(path, text.encode(errors="replace"), backup=out is not None)
+    return path
+
+
+def _most_telling(trials: dict[int, Trial], limit: int) -> dict[int, Trial]:
+    """Verifying trials first, then those that went wrong, then the latest."""
+
+    def rank(number: int) -> tuple[bool, bool, int]:
+        trial = trials[number]
+        return trial.phase == "verify", trial.outcome.result not in (Result.GRASPED, Result.STANDING), number
+
+    return {number: trials[number] for number in sorted(sorted(trials, key=rank)[-limit:])}
+
+
+def _frame(run: Run, trial: int, budget_bytes: int) -> bytes | None:
+    """The picture that decided the trial, as large as its share of the page allows."""
+    pictures = run.pictures(trial)
+    data = pictures[-1].annotated_jpeg if pictures else b""
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR) if data else None
+    if image is None:
+        return None
+    for width in _WIDTHS:
+        scale = min(1.0, width / image.shape[1])
+        small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        jpeg = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, 65])[1].tobytes()
+        if len(jpeg) <= budget_bytes:
+            return jpeg
+    return None
+
+
+def _charts(run: Run, calibration: Calibration | None, trials: list[Trial]) -> list[Chart]:
+    layout = run.info.layout
+    landed = any(trial.outcome.miss_mm is not None for trial in trials)
+    note = f"Each miss is drawn {charts.MAGNIFIED} times too large." if landed else "No landing was measured."
+    made = [Chart("Spots and landings", charts.top_view(layout, trials), f"The desk from above. {note}")]
+    if calibration:
+        steps = calibration.corrections
+        made += [
+            Chart(
+                "Height error against reach",
+                charts.error_against_reach(steps),
+                "The error is −dz. States of one reach are set side by side. Bars are 95 % intervals.",
+            ),
+            Chart(
+                "Simulator against arm",
+                charts.simulator_against_arm(steps),
+                "What training in the rules alone chose, and what this arm then turned out to need.",
+            ),
+        ]
+    if trials:
+        caption = "Each correction that was tried, and the reward that it earned."
+        made.append(Chart("Learning curve", charts.learning_curve(trials), caption))
+    if run.model_path.is_file():
+        heat_map = charts.q_heat_map(QTable.load(run.model_path), layout.blocks)
+        made.append(Chart("Q-table", heat_map, "The value of each dz in each state. Yellow is best."))
+    return made
