@@ -20,7 +20,7 @@ class Gripper:
     def __init__(self, drive: Drive) -> None:
         self._drive = drive
         self._shut_rad: float | None = None
-        self._opening_m: float | None = None
+        self.opening_m: float | None = None  # where the fingers were last sent, unless to close
 
     @property
     def gap_m(self) -> float:
@@ -29,7 +29,7 @@ class Gripper:
 
     def close(self) -> bool:
         """Close until the fingers stop, with a bounded force. True if something is between them."""
-        drive, self._opening_m = self._drive, None
+        drive, self.opening_m = self._drive, None
         recent: deque[float] = deque(maxlen=6)
         for cycles in range(400):
             angle = drive.cycle().gripper_rad
@@ -47,11 +47,11 @@ class Gripper:
         assert self._shut_rad is not None, "close the fingers once, to find their stop"
         goal = self._shut_rad - (gap_m - SHUT_M) / _GAP_M_PER_RAD
         self._drive.send_gripper(goal, abs(goal - self._drive.sample().gripper_rad) + _LEAD_RAD / 4)
-        self._opening_m = gap_m
+        self.opening_m = gap_m
 
     def open(self, gap_m: float) -> None:
         """Returns when the fingers are there, or at their own stop if that is near enough."""
-        if self._opening_m != gap_m:
+        if self.opening_m != gap_m:
             self.begin_opening(gap_m)
         for _ in range(3):
             recent: deque[float] = deque(maxlen=14)

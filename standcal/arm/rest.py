@@ -27,7 +27,17 @@ def park(arm: Arm, space: Space) -> None:
 
 
 def lie_down(arm: Arm, space: Space) -> None:
-    """Lower the fingertips onto the table, and only then turn torque off."""
+    """Take the arm over, lower the fingertips onto the table, and only then turn torque off."""
+    arm.drive.start()
+    try:
+        _lower_onto_table(arm, space)
+    except KeyboardInterrupt:
+        arm.drive.hold()
+        raise
+    arm.drive.bus.write(Register.TORQUE_ENABLE, dict.fromkeys(arm.options.ids, 0))
+
+
+def _lower_onto_table(arm: Arm, space: Space) -> None:
     park(arm, space)
     above = _REST.moved(dz_m=0.060)
     arm.move(space, kinematics.inverse(above), UNMEASURED_MARGIN_M)
@@ -43,4 +53,3 @@ def lie_down(arm: Arm, space: Space) -> None:
     pressed = kinematics.forward(arm.goal)
     arm.follow(planner.line(pressed, pressed.moved(dz_m=-0.002)), 0.005)
     arm.wait(0.3)
-    arm.drive.bus.write(Register.TORQUE_ENABLE, dict.fromkeys(arm.options.ids, 0))

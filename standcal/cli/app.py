@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from standcal.cli import calibrate, camera, doctor, init, prior, results, sheet, status, tutorial
+from standcal.cli import calibrate, camera, doctor, init, prior, release, results, sheet, status, tutorial
 from standcal.job.errors import StandcalError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(calibrate.calibrate)
+app.command()(release.release)
 app.command()(sheet.sheet)
 app.command()(doctor.doctor)
 app.command()(camera.camera)

@@ -27,7 +27,7 @@ def apply(a_from_b: Array, points_b: ArrayLike) -> Array:
     return rotated + a_from_b[..., None, :3, 3]
 
 
-_ON_END = np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]])  # length up, the stack's upper face to the arm
+ON_END = np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]])  # length up, the stack's upper face to the arm
 
 
 def stacked(layout: Layout, level: int) -> Array:
@@ -38,10 +38,10 @@ def stacked(layout: Layout, level: int) -> Array:
 def standing(layout: Layout, spot: int) -> Array:
     """table_from_block exactly on a spot."""
     centre = (*layout.spot_xy_m(spot), layout.block_m[0] / 2)
-    return turned(layout.spot_bearing_rad(spot), centre) @ transform(_ON_END, (0, 0, 0))
+    return turned(layout.spot_bearing_rad(spot), centre) @ transform(ON_END, (0, 0, 0))
 
 
 def held(layout: Layout) -> Array:
     """tool_from_block after an ideal pick."""
     length, _, thickness = layout.block_m
-    return transform(_ON_END, (TIP_AIM_M - thickness / 2, 0, length / 2 - layout.grip_m))
+    return transform(ON_END, (TIP_AIM_M - thickness / 2, 0, length / 2 - layout.grip_m))

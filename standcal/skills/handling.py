@@ -1,0 +1,105 @@
+"""Going down to a block or a surface and up again: the steps that every skill is made of."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from standcal.arm import contact, kinematics
+from standcal.arm.faults import NoWay
+from standcal.job import poses
+from standcal.job.layout import Pose
+from standcal.job.poses import Array
+from standcal.skills.rig import Rig, heading_of, pitch_of, pose_at
+from standcal.skills.sight import Doubt
+
+HOVER_M = 0.013
+_HELD_UP_M = 0.0014  # more lag than friction explains
+_BODY_CLEAR_M, _HAND_CLEAR_M = 0.002, 0.001
+
+
+@dataclass(frozen=True)
+class Arrival:
+    encoders: Array
+    unhindered: Array  # the encoders had nothing been in the way
+    held_up: bool
+
+
+def check(rig: Rig, path: Array, gap_m: float | None = None, target: Array | None = None) -> None:
+    """Raises NoWay unless only the hand comes near the table, the target block and the stack under it."""
+    space = rig.space(gap_m)
+    body, hand = (clearance.min(axis=0) for clearance in space.clearance_m(path))
+    meant = [] if target is None else [n for n, b in enumerate(space.blocks) if _under(b, target)]
+    hand[[0, *(2 + n for n in meant)]] = 1.0
+    if body.min() < _BODY_CLEAR_M or hand.min() < _HAND_CLEAR_M:
+        raise NoWay("A block is in the gripper's way.")
+
+
+def _under(block: Array, target: Array) -> bool:
+    return bool(np.linalg.norm(block[:2, 3] - target[:2, 3]) < 0.02)
+
+
+def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None) -> Arrival:
+    """From the commanded hover pose, where the arm has been sent, slowly down to `end` or to contact."""
+    arm, path = rig.arm, rig.line(hover, end)
+    check(rig, path, target=target)
+    free = arm.settle() - arm.goal - arm.drive.sag_rad(arm.goal)
+    stopped = contact.lower(arm, path)
+    encoders = arm.settle()
+    unhindered = path[-1] + arm.drive.sag_rad(path[-1]) + free
+    lag_m = contact.lag_m(arm, encoders - free, arm.goal)
+    if stopped and lag_m < _HELD_UP_M:  # a late packet looked like contact
+        arm.follow(rig.line(kinematics.forward(arm.goal), end), arm.options.contact_speed_m_s / 3)
+        encoders = arm.settle()
+        lag_m = contact.lag_m(arm, encoders - free, arm.goal)
+    return Arrival(encoders, unhindered if lag_m > _HELD_UP_M else encoders, lag_m > _HELD_UP_M)
+
+
+def go_up(rig: Rig, by_m: float, pitch_rad: float) -> None:
+    here = kinematics.forward(rig.arm.goal)
+    rig.arm.follow(rig.line(here, here.moved(dz_m=by_m)._replace(pitch_rad=pitch_rad)), 0.1)
+
+
+def in_hand(table_from_tool: Array, table_from_block: Array) -> Array:
+    """tool_from_block once the fingers have closed, which centres the block and turns it square to them."""
+    upright = abs(table_from_block[2, 0]) > 0.7
+    square = poses.turned(heading_of(table_from_tool), table_from_block[:3, 3])
+    tool_from_block: Array = np.linalg.inv(table_from_tool) @ square
+    if upright:
+        tool_from_block = tool_from_block @ poses.transform(poses.ON_END, (0, 0, 0))
+    tool_from_block[1, 3] = 0.0
+    return tool_from_block
+
+
+def take(rig: Rig, block: Array, grip: Pose, gap_m: float, clear_m: float) -> None:
+    """Close the fingers on a block of the scene at a true pose, and lift it. `clear_m` above, they are free."""
+    end = rig.commanded(grip)
+    hover = end.moved(dz_m=clear_m)
+    check(rig, rig.line(hover, end), gap_m, block)
+    rig.arm.gripper.begin_opening(gap_m)
+    rig.go(hover)
+    rig.arm.gripper.open(gap_m)
+    arrival = go_down(rig, hover, end, block)
+    if arrival.held_up and rig.tool_at(arrival.encoders)[2, 3] > grip.height_m + 0.004:
+        raise Doubt("The fingers landed on a block instead of round it.")
+    if not rig.arm.gripper.close():
+        raise Doubt("The fingers closed on nothing where a block was seen.")
+    rig.scene.tool_from_held = in_hand(rig.tool_at(arrival.encoders), block)
+    rig.scene.row = {spot: other for spot, other in rig.scene.row.items() if other is not block}
+    rig.scene.lying = [other for other in rig.scene.lying if other is not block]
+
+
+def put_flat(rig: Rig, table_from_block: Array, gap_m: float, unsure_m: float = 0.0) -> None:
+    """Lay the held block down flat, let go and leave. It may meet its bed `unsure_m` early or late."""
+    held = rig.scene.tool_from_held
+    assert held is not None
+    x, y, _ = table_from_block[:3, 3]
+    tool = poses.turned(math.atan2(y, x), table_from_block[:3, 3]) @ np.linalg.inv(held)
+    tool[2, 3] += rig.tip_error_m + 0.0002
+    bed = rig.commanded(pose_at(tool[:3, 3], pitch_of(tool)), turn=-1)
+    hover = bed.moved(dz_m=HOVER_M + unsure_m)
+    rig.go(hover)
+    go_down(rig, hover, bed.moved(dz_m=-unsure_m), table_from_block)
+    rig.arm.gripper.open(gap_m)
+    rig.scene.tool_from_held = None
+    go_up(rig, rig.layout.block_m[2] + 0.008 + unsure_m, bed.pitch_rad)

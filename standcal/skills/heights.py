@@ -1,0 +1,115 @@
+"""From what was measured to readings of the ideal dz, each with its noise and its bias.
+
+The standard deviations were set from the errors seen on the twin's tuning seeds.
+"""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from standcal.arm import contact, kinematics, planner
+from standcal.job import poses
+from standcal.job.layout import GAP_AIM_M, TIP_AIM_M, Layout, Pose
+from standcal.job.poses import Array, apply
+from standcal.job.rules import Skill, State, states
+from standcal.job.world import XY, Reading, Source, Survey
+from standcal.skills.handling import check, go_up, in_hand
+from standcal.skills.rig import Rig
+from standcal.skills.sight import Doubt
+
+_NOISE_AND_BIAS_MM: dict[tuple[Skill, Source], tuple[float, float]] = {
+    (Skill.PICK, "camera"): (0.25, 0.7),
+    (Skill.PICK, "touch"): (0.25, 0.3),
+    (Skill.PICK, "grip"): (0.6, 1.5),
+    (Skill.PLACE, "camera"): (0.3, 0.8),
+    (Skill.PLACE, "touch"): (0.35, 0.3),
+    (Skill.PLACE, "grip"): (0.6, 1.5),
+}
+_UNTRIED_NOISE_MM = 1.2  # the survey predicts the servos' sag and friction, where a trial reads them
+TOUCH_FROM_M = 0.008
+
+
+def reading(state: State, source: Source, dz_mm: float, too_high_m: float) -> Reading:
+    return Reading(state, source, dz_mm - float(too_high_m) * 1e3, *_NOISE_AND_BIAS_MM[state.skill, source])
+
+
+def grip_point(layout: Layout, table_from_block: Array) -> Array:
+    """Where the fingertips of an ideal pick are, on a block that lies flat and roughly lengthwise."""
+    centre, axis = table_from_block[:3, 3], table_from_block[:3, 0]
+    outwards = axis * math.copysign(1, axis @ centre) * (1, 1, 0)
+    length, _, thickness = layout.block_m
+    point: Array = centre + outwards * (layout.grip_m - length / 2) + (0, 0, TIP_AIM_M - thickness / 2)
+    return point
+
+
+def grip_error_m(layout: Layout, tool_from_block: Array) -> tuple[float, float]:
+    """How far the fingertips are from their ideal place on the block: away from its foot, and too high."""
+    tips = np.linalg.inv(tool_from_block)[:3, 3]
+    along = tips[0] * math.copysign(1, tool_from_block[2, 0])
+    up = tips[2] * math.copysign(1, -tool_from_block[0, 2])
+    length, _, thickness = layout.block_m
+    return float(along + length / 2 - layout.grip_m), float(up + thickness / 2 - TIP_AIM_M)
+
+
+def lowest_m(layout: Layout, table_from_block: Array) -> float:
+    corners = np.array(list(product((-0.5, 0.5), repeat=3))) * layout.block_m
+    return float(apply(table_from_block, corners)[:, 2].min())
+
+
+def touch_table(rig: Rig) -> int:
+    """Find how high the model puts fingertips that are on the table. Gives the number of touches."""
+    layout, heights = rig.layout, []
+    side = math.copysign(1, layout.spot_bearing_rad(layout.blocks // 2) - layout.stack_bearing_rad)
+    for away_deg in (68, 78):  # at the stack's radius, but with the rail clear of it
+        bearing = layout.stack_bearing_rad + side * math.radians(away_deg)
+        pose = layout.nominal(State(Skill.PICK, 1))._replace(bearing_rad=bearing, height_m=TOUCH_FROM_M)
+        start = rig.commanded(pose)
+        above = start.moved(dz_m=0.006)
+        check(rig, rig.line(above, start.moved(dz_m=-TOUCH_FROM_M)))
+        rig.go(above)
+        rig.arm.follow(rig.line(above, start), rig.arm.options.contact_speed_m_s)
+        rig.arm.settle()
+        felt = contact.touch(rig.arm, start, 2 * TOUCH_FROM_M)
+        go_up(rig, 0.016, start.pitch_rad)
+        if felt is None:
+            raise Doubt("The fingers felt no table where the camera sees the sheet. Is the sheet flat on it?")
+        heights.append(rig.tool_at(felt.joints)[2, 3])
+    rig.tip_error_m = float(np.mean(heights))
+    return len(heights)
+
+
+def predict(rig: Rig, probes: int) -> Survey:
+    """What the arm's model says each state needs, before any is tried."""
+    layout, readings, shifts = rig.layout, [], {}
+    held = poses.held(layout)
+    for state in states(layout.blocks):
+        nominal = layout.nominal(state)
+        if state.skill is Skill.PICK:
+            block = rig.stack_outline(state.blocks - 1)
+            wanted = grip_point(layout, block)
+        else:
+            wanted = np.array([*rig.setup.eye.printed(layout.spot_xy_m(state.blocks)), GAP_AIM_M])
+        pose, turn = nominal, -1 if state.skill is Skill.PICK else 1
+        for _ in range(3):
+            tool = rig.tool_for(kinematics.inverse(pose, planner.PITCH_GIVE_RAD), turn)
+            reached = tool[:3, 3]
+            if state.skill is Skill.PLACE:
+                foot = apply(tool @ held, [(-layout.block_m[0] / 2, 0, 0)])[0]
+                reached = np.array([foot[0], foot[1], lowest_m(layout, tool @ held)])
+            pose = pose.moved(*(wanted - reached))
+        dz_mm = (pose.height_m - nominal.height_m) * 1e3
+        shifts[state] = _shift_mm(nominal, pose)
+        readings.append(_untried(state, "camera", dz_mm))
+        if state.skill is Skill.PICK:
+            held = in_hand(tool, block)
+            readings.append(_untried(state, "touch", dz_mm + rig.tip_error_m * 1e3))
+    return Survey(tuple(readings), shifts, probes)
+
+
+def _untried(state: State, source: Source, dz_mm: float) -> Reading:
+    return Reading(state, source, float(dz_mm), _UNTRIED_NOISE_MM, _NOISE_AND_BIAS_MM[state.skill, source][1])
+
+
+def _shift_mm(nominal: Pose, pose: Pose) -> XY:
+    return (pose.xy_m[0] - nominal.xy_m[0]) * 1e3, (pose.xy_m[1] - nominal.xy_m[1]) * 1e3

@@ -1,0 +1,83 @@
+"""Take the top block off the stack, and let the camera say how it went."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from standcal.arm.feasible import opening_m
+from standcal.job.layout import TIP_AIM_M, Pose
+from standcal.job.rules import Result, Skill, State
+from standcal.job.world import Action, Outcome
+from standcal.skills.handling import HOVER_M, go_down, go_up, in_hand
+from standcal.skills.heights import grip_error_m, grip_point, reading
+from standcal.skills.rig import Rig
+from standcal.skills.seeing import Seeing
+from standcal.skills.sight import Doubt
+
+# However low dz is, the fingertips go no further than this below the block's bottom, as the camera has it.
+_DEEPEST_M, _DEEPEST_ON_TABLE_M = 0.008, 0.004
+
+
+def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
+    layout, scene, gripper = rig.layout, rig.scene, rig.arm.gripper
+    state, thickness = State(Skill.PICK, len(scene.stack)), layout.block_m[2]
+    gripper.begin_opening(opening_m(layout, Skill.PICK))
+    stack = seeing.stack(state.blocks)
+    if len(stack) != state.blocks:
+        raise Doubt(f"The stack has {len(stack)} blocks where {state.blocks} were expected.")
+    scene.stack, top = stack, stack[-1]
+
+    # Where the block lies off its outline, the fingers follow it: the grip along it sets the place height.
+    aim = grip_point(layout, top)
+    astray = aim - grip_point(layout, rig.stack_outline(state.blocks - 1))
+    nominal = layout.nominal(state)
+    end = nominal.moved(*(astray[:2] + np.array(action.shift_mm) / 1e3), action.dz_mm / 1e3)
+    bottom_m = rig.commanded(nominal, level=False).height_m - TIP_AIM_M + rig.tip_error_m
+    end = end._replace(
+        height_m=max(end.height_m, bottom_m - (_DEEPEST_M if state.blocks > 1 else _DEEPEST_ON_TABLE_M))
+    )
+    hover = end._replace(height_m=max(end.height_m + 0.003, bottom_m + thickness + HOVER_M))
+    rig.go(hover)
+    gripper.open(opening_m(layout, Skill.PICK))
+    arrival = go_down(rig, hover, end, top)
+
+    tips = rig.tool_at(arrival.unhindered)[:3, 3]
+    dz_mm, too_high_m = (end.height_m - nominal.height_m) * 1e3, tips[2] - nominal.height_m
+    outcome = Outcome(
+        Result.TABLE,
+        miss_mm=(float(tips[0] - aim[0]) * 1e3, float(tips[1] - aim[1]) * 1e3),
+        readings=(
+            reading(state, "camera", dz_mm, too_high_m),
+            reading(state, "touch", dz_mm, too_high_m - rig.tip_error_m),
+        ),
+    )
+    if arrival.held_up:
+        rig.arm.follow(rig.line(end, hover), 0.1)
+        if state.blocks > 1 or too_high_m - rig.tip_error_m > 0.002 - TIP_AIM_M:
+            raise Doubt("The fingers met something above the table on their way down to the stack.")
+        return outcome
+
+    felt = gripper.close()
+    if felt:
+        scene.tool_from_held = in_hand(rig.tool_at(arrival.encoders), scene.stack.pop())
+    go_up(rig, max(0.004, hover.height_m - end.height_m), end.pitch_rad)
+    judged = seeing.hand(felt)
+    outcome = replace(outcome, result=judged.result, pictures=(seeing.picture(judged),))
+    if judged.result is Result.PUSHED:
+        _put_back(rig, hover, end)
+        scene.stack.append(top)
+    elif judged.result is Result.GRASPED and judged.verdict.tool_from_block is not None:
+        scene.tool_from_seen = judged.verdict.tool_from_block
+        depth = reading(state, "grip", dz_mm, grip_error_m(layout, judged.verdict.tool_from_block)[1])
+        outcome = replace(outcome, readings=(*outcome.readings, depth))
+    return outcome
+
+
+def _put_back(rig: Rig, hover: Pose, end: Pose) -> None:
+    """Two blocks came up together: the same way down again returns them."""
+    below = rig.scene.stack[-1] if rig.scene.stack else None
+    rig.go(hover)
+    go_down(rig, hover, end.moved(dz_m=0.0005), below)
+    rig.arm.gripper.open(opening_m(rig.layout, Skill.PICK))
+    rig.scene.tool_from_held = None
+    rig.arm.follow(rig.line(end, hover), 0.1)

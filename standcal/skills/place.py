@@ -1,0 +1,88 @@
+"""Stand the held block on the next spot, and let the camera say how it went."""
+
+import numpy as np
+
+from standcal.arm import contact, kinematics
+from standcal.arm.feasible import opening_m
+from standcal.job import poses
+from standcal.job.layout import GAP_AIM_M, Layout, Pose
+from standcal.job.poses import Array
+from standcal.job.rules import STOOD, Result, Skill, State
+from standcal.job.world import Action, Outcome
+from standcal.skills.handling import HOVER_M, check, go_down, go_up
+from standcal.skills.heights import TOUCH_FROM_M, grip_error_m, lowest_m, reading
+from standcal.skills.rig import Rig
+from standcal.skills.seeing import Seeing
+from standcal.skills.sight import Doubt
+
+_DEEPEST_M = 0.005  # however low dz is, the goal goes no further below contact, as the camera has it
+_NEAR_TABLE_M = 0.004
+
+
+def clear_of_row_m(layout: Layout) -> float:
+    """How far horizontal fingers rise from their grip to be above a standing block."""
+    return layout.block_m[0] - layout.grip_m + 0.028
+
+
+def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
+    layout, scene, held = rig.layout, rig.scene, rig.scene.tool_from_held
+    assert held is not None
+    state = State(Skill.PLACE, len(scene.row))
+    nominal = layout.nominal(state)
+    end = nominal.moved(action.shift_mm[0] / 1e3, action.shift_mm[1] / 1e3, action.dz_mm / 1e3)
+
+    def gap_m(encoders: Array, tool_from_block: Array = held) -> float:
+        return lowest_m(layout, rig.tool_at(encoders) @ tool_from_block)
+
+    level = end._replace(height_m=rig.commanded(nominal, level=False).height_m)
+    ground = level.moved(dz_m=-lowest_m(layout, rig.tool_for(kinematics.inverse(level, 0.1)) @ held))
+    end = end._replace(height_m=max(end.height_m, ground.height_m - _DEEPEST_M))
+    hover = end._replace(height_m=max(end.height_m + 0.003, ground.height_m + HOVER_M))
+    rig.go(hover)
+    touched = None
+    if action.probe:
+        touched, hover = _probe(rig, hover, ground, end)
+    arrival = go_down(rig, hover, end, None)
+    if arrival.held_up and gap_m(arrival.encoders) > _NEAR_TABLE_M:
+        raise Doubt(f"The block met something above spot {state.blocks + 1}.")
+
+    # The ideal dz is that after an ideal pick, so what this pick added to the block's reach is taken out.
+    dz_mm = (end.height_m - nominal.height_m) * 1e3
+    aim_m = GAP_AIM_M - grip_error_m(layout, held)[0]
+    readings = [reading(state, "camera", dz_mm, gap_m(arrival.unhindered) - aim_m)]
+    if scene.tool_from_seen is not None:
+        readings.append(
+            reading(state, "grip", dz_mm, gap_m(arrival.unhindered, scene.tool_from_seen) - aim_m)
+        )
+    if touched is not None:
+        readings.append(reading(state, "touch", dz_mm, gap_m(arrival.unhindered) - gap_m(touched) - aim_m))
+
+    rig.arm.gripper.open(opening_m(layout, Skill.PLACE))
+    scene.tool_from_held = scene.tool_from_seen = None
+    scene.row[state.blocks] = poses.standing(layout, state.blocks)
+    go_up(rig, clear_of_row_m(layout), end.pitch_rad)
+    judged = seeing.spot(state.blocks)
+    verdict, result = judged.verdict, judged.result
+    offset_mm = miss_mm = None
+    if result in STOOD and verdict.table_from_block is not None and verdict.miss_m is not None:
+        scene.row[state.blocks] = verdict.table_from_block
+        miss_mm = (float(verdict.miss_m[0]) * 1e3, float(verdict.miss_m[1]) * 1e3)
+        offset_mm = float(np.hypot(*miss_mm))
+        result = Result.PRESSED if arrival.held_up else result
+    else:
+        del scene.row[state.blocks]
+    return Outcome(result, offset_mm, miss_mm, tuple(readings), int(action.probe), (seeing.picture(judged),))
+
+
+def _probe(rig: Rig, hover: Pose, ground: Pose, end: Pose) -> tuple[Array | None, Pose]:
+    """Touch the table with the block's foot. Gives the encoders at contact, and a new pose to go down from."""
+    start = ground.moved(dz_m=TOUCH_FROM_M * 0.75)
+    check(rig, rig.line(hover, ground))
+    rig.arm.follow(rig.line(hover, start), rig.arm.options.contact_speed_m_s)
+    rig.arm.settle()
+    felt = contact.touch(rig.arm, start, 1.5 * TOUCH_FROM_M)
+    again = end._replace(height_m=max(end.height_m, ground.height_m) + 0.007)
+    # Up and a little down again, so that the gears rest as they do on any other approach.
+    rig.arm.follow(rig.line(kinematics.forward(rig.arm.goal), again.moved(dz_m=0.004)), 0.1)
+    rig.arm.follow(rig.line(again.moved(dz_m=0.004), again), 0.1)
+    return None if felt is None else felt.joints, again

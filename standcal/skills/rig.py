@@ -1,0 +1,120 @@
+"""The arm as the camera has measured it, and what it believes to be on the desk."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from standcal.arm import kinematics, planner, rest
+from standcal.arm.motion import Arm
+from standcal.arm.space import Space
+from standcal.job import poses
+from standcal.job.layout import Layout, Pose
+from standcal.job.poses import Array
+from standcal.job.rules import Tally
+from standcal.skills.setup import Setup
+
+MARGIN_M = 0.008
+_GIVE_RAD = 0.35  # above a tall stack the gripper must tilt
+
+
+@dataclass
+class Scene:
+    """Each block as table_from_block, but the one in the fingers."""
+
+    stack: list[Array] = field(default_factory=list)  # from the table up
+    row: dict[int, Array] = field(default_factory=dict)  # by spot
+    lying: list[Array] = field(default_factory=list)
+    tool_from_held: Array | None = None  # from where the block lay and where the fingers closed
+    tool_from_seen: Array | None = None  # the same, from the picture of the block in the fingers
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(len(self.stack), self.tool_from_held is not None, len(self.row))
+
+    @property
+    def on_table(self) -> list[Array]:
+        return [*self.stack, *self.row.values(), *self.lying]
+
+
+class Rig:
+    """A Pose is *true* when it is in the sheet's frame, and *commanded* when it goes to the nominal kinematics."""
+
+    def __init__(self, arm: Arm, layout: Layout, setup: Setup | None) -> None:
+        self.arm, self.layout = arm, layout
+        self.known_setup = setup
+        self.scene = Scene()
+        self.scene_known = False  # until it is, paths also avoid a full stack and a full row
+        self.tip_error_m = (
+            0.0  # how much too high the model puts downward fingertips, from touching the table
+        )
+
+    @property
+    def setup(self) -> Setup:
+        assert self.known_setup is not None, "survey the sheet first"
+        return self.known_setup
+
+    def tool_at(self, encoders: Array) -> Array:
+        """The true table_from_tool."""
+        return self.setup.model.table_from_tool(encoders, self.arm.turn)
+
+    def tool_for(self, goal: Array, turn: int = 0) -> Array:
+        """The true table_from_tool that these goals will give."""
+        return self.setup.model.table_from_tool(goal + self.arm.drive.sag_rad(goal), turn or self.arm.turn)
+
+    def commanded(self, true: Pose, turn: int = 0, level: bool = True) -> Pose:
+        """What to ask for to get a true pose. With `level` false, the pitch is left uncorrected."""
+        pose, wanted = true, np.array([*true.xy_m, true.height_m])
+        for _ in range(3):
+            goal = kinematics.inverse(pose, _GIVE_RAD)
+            tool = self.tool_for(goal, turn)
+            pitch = true.pitch_rad - (pitch_of(tool) - goal[1:].sum()) * level
+            pose = pose.moved(*(wanted - tool[:3, 3]))._replace(pitch_rad=float(pitch))
+        return pose
+
+    def space(self, gap_m: float | None = None, without: Array | None = None) -> Space:
+        blocks = tuple(block for block in self.scene.on_table if block is not without)
+        held = self.scene.tool_from_held
+        if not self.scene_known:
+            crowded = Space.crowded(self.layout)
+            blocks, held = (
+                (*crowded.blocks, *self.scene.lying),
+                crowded.tool_from_held if held is None else held,
+            )
+        gap_m = max(self.arm.gripper.gap_m, self.arm.gripper.opening_m or 0) if gap_m is None else gap_m
+        if self.known_setup is None:
+            return Space(self.layout, blocks, gap_m, held)
+        return Space(
+            self.layout, blocks, gap_m, held, self.setup.model.tool_from_camera[:3, 3], self.tool_for
+        )
+
+    def go(self, commanded: Pose) -> None:
+        margin_m = rest.UNMEASURED_MARGIN_M if self.known_setup is None else MARGIN_M
+        self.arm.move(self.space(), kinematics.inverse(commanded, _GIVE_RAD), margin_m)
+
+    def line(self, *stops: Pose) -> Array:
+        """Through commanded poses. It tilts no more than a correction may make it, if that is enough."""
+        return np.vstack([planner.line(a, b, _GIVE_RAD) for a, b in zip(stops, stops[1:], strict=False)])
+
+    def park(self) -> None:
+        rest.park(self.arm, self.space())
+
+    def stack_outline(self, level: int) -> Array:
+        """table_from_block on the printed outline."""
+        block = poses.stacked(self.layout, level)
+        block[:2, 3] = self.setup.eye.printed(self.layout.stack_xy_m)
+        return block
+
+
+def pitch_of(table_from_tool: Array) -> float:
+    return math.atan2(-table_from_tool[2, 0], table_from_tool[2, 2])
+
+
+def heading_of(table_from_tool: Array) -> float:
+    """The bearing of the arm's plane. It differs a little from that of the fingertips, as the sheet lies."""
+    return math.atan2(-table_from_tool[0, 1], table_from_tool[1, 1])
+
+
+def pose_at(position_m: Array, pitch_rad: float) -> Pose:
+    x, y, z = position_m.tolist()
+    return Pose(math.hypot(x, y), math.atan2(y, x), z, pitch_rad)

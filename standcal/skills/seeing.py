@@ -1,0 +1,115 @@
+"""The questions that the skills put to the camera."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+
+from standcal.job import poses
+from standcal.job.poses import Array
+from standcal.job.rules import Result
+from standcal.job.world import Picture
+from standcal.skills import looks
+from standcal.skills.setup import Shot
+from standcal.skills.sight import Sight
+from standcal.vision.frames import Image
+from standcal.vision.judge import Question, Verdict, annotate, judge
+from standcal.vision.quality import Unclear
+from standcal.vision.search import find_lying
+from standcal.vision.stack import see_stack
+
+
+@dataclass(frozen=True)
+class Judged:
+    shot: Shot
+    question: Question
+    verdict: Verdict
+    result: Result
+    servo_result: Result | None
+
+
+@dataclass
+class Seeing:
+    sight: Sight
+
+    def stack(self, expected: int | None) -> list[Array]:
+        """The blocks of the stack. Only the top one is measured; the others are taken to lie under it."""
+        rig = self.sight.rig
+        mount, lens = rig.setup.model.tool_from_camera, rig.setup.eye.lens
+
+        def read(shot: Shot) -> list[Array]:
+            seen = see_stack(self.sight.locate(shot), rig.layout, expected, mount, rig.arm.gripper.gap_m)
+            if seen.table_from_top is None:
+                return []
+            return [
+                poses.turned(0, (0, 0, (level + 1 - seen.count) * rig.layout.block_m[2]))
+                @ seen.table_from_top
+                for level in range(seen.count)
+            ]
+
+        return self.sight.look(looks.stack_looks(rig.layout, expected, mount, lens), read)
+
+    def hand(self, felt: bool | None) -> Judged:
+        """`felt` is whether the fingers stopped on something. The camera must agree, or it looks again."""
+        rig = self.sight.rig
+        servo_result = None if felt is None else Result.GRASPED if felt else Result.MISSED
+        views = looks.pick_looks(rig.layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
+        return self.sight.look(views, self._judge("pick", None, servo_result))
+
+    def spot(self, spot: int) -> Judged:
+        rig = self.sight.rig
+        views = looks.place_looks(rig.layout, spot, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
+        return self.sight.look(views, self._judge("place", spot, None))
+
+    def lying(self, view_index: int, spot: int) -> list[Array]:
+        """Fallen blocks in one of the search views round a spot."""
+        rig = self.sight.rig
+        mount, lens = rig.setup.model.tool_from_camera, rig.setup.eye.lens
+        known = [*rig.scene.stack, *rig.scene.row.values()]
+        return self.sight.look(
+            looks.search_looks(rig.layout, spot, mount, lens)[view_index : view_index + 1],
+            lambda shot: find_lying(self.sight.locate(shot), rig.layout, known, mount, rig.arm.gripper.gap_m),
+        )
+
+    def picture(self, judged: Judged) -> Picture:
+        image, eye = judged.shot.image, self.sight.rig.setup.eye
+        context = {"question": judged.question.to_json(), "servo_result": judged.servo_result}
+        return Picture(
+            _jpeg(image, 92), _jpeg(annotate(image, eye, judged.question, judged.verdict), 80), context
+        )
+
+    def _judge(
+        self, kind: Literal["pick", "place"], spot: int | None, servo_result: Result | None
+    ) -> Callable[[Shot], Judged]:
+        rig = self.sight.rig
+
+        def read(shot: Shot) -> Judged:
+            model = rig.setup.model
+            question = Question(
+                kind=kind,
+                layout=rig.layout,
+                tool_from_camera=model.tool_from_camera,
+                table_from_camera=model.table_from_camera(shot.joints, shot.turn),
+                finger_gap_m=rig.arm.gripper.gap_m,
+                spot=spot,
+                standing=tuple(n for n in rig.scene.row if n != spot),
+            )
+            verdict = judge(shot.image, rig.setup.eye, question)
+            if verdict.view is not None:
+                self.sight.confirm(verdict.view, shot)
+            if verdict.result is None:
+                raise Unclear(verdict.reason)
+            if servo_result is not None and (servo_result is Result.MISSED) != (
+                verdict.result is Result.MISSED
+            ):
+                raise Unclear(
+                    f"The camera says {verdict.result}, but the gripper's servo says {servo_result}."
+                )
+            return Judged(shot, question, verdict, verdict.result, servo_result)
+
+        return read
+
+
+def _jpeg(image: Image, quality: int) -> bytes:
+    return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

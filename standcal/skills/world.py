@@ -1,0 +1,259 @@
+"""The World of an arm and a camera. It cannot tell the twin from a desk."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from standcal.arm.faults import ArmFault, Blocked, NoWay
+from standcal.arm.health import REST_C, RESUME_C
+from standcal.arm.kinematics import Unreachable
+from standcal.arm.motion import Arm
+from standcal.job.errors import HardwareFault, StandcalError
+from standcal.job.layout import Layout
+from standcal.job.records import Event
+from standcal.job.rules import Result, Skill, State, Tally
+from standcal.job.world import Action, Outcome, Survey
+from standcal.skills import heights
+from standcal.skills.pick import pick
+from standcal.skills.place import place
+from standcal.skills.rig import Rig, Scene
+from standcal.skills.seeing import Seeing
+from standcal.skills.setup import Setup, fit_setup, survey_poses
+from standcal.skills.sight import Doubt, Knocked, Sight
+from standcal.skills.tidy import Stuck, Tidier
+from standcal.vision.frames import Camera, CameraOptions
+from standcal.vision.lens import Lens
+
+T = TypeVar("T")
+_ARM_PATIENCE_S = 120.0  # for a port, a servo or the supply to come back
+_COOLING_S = 3600.0
+_SETBACKS = 6  # in one step, before a person is asked
+_REQUESTS = 5
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """How the world reaches the people and the files round it."""
+
+    on_event: Callable[[Event], None]
+    ask: Callable[[str], None]  # returns when a person has done it; raises PersonNeeded if none is there
+    on_setup: Callable[[Setup], None] = lambda setup: None
+    before_skill: Callable[[State, Action], None] = lambda state, action: None
+
+
+class ArmWorld:
+    """A context manager: it takes the arm over, and leaves it parked, or after Ctrl-C holding where it is."""
+
+    def __init__(
+        self,
+        arm: Arm,
+        camera: Camera,
+        layout: Layout,
+        options: CameraOptions,
+        hooks: Hooks,
+        known: Setup | Lens | None = None,
+    ) -> None:
+        self.blocks = layout.blocks
+        self._arm, self._hooks = arm, hooks
+        self._rig = Rig(arm, layout, known if isinstance(known, Setup) else None)
+        self._lens = known if isinstance(known, Lens) else None
+        self._sight = Sight(self._rig, camera, options, hooks.on_event)
+        self._seeing = Seeing(self._sight)
+        self._tidier = Tidier(self._rig, self._seeing, hooks.on_event, self._cool)
+        self._opened_s = arm.clock.now()
+        self._started = self._parked = self._row_seen = False
+        self._probes: int | None = None  # None until the fingertips have touched the table
+        self._requests = 0
+        self._fell_at: int | None = None
+
+    def __enter__(self) -> "ArmWorld":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if not self._arm.drive.servos:
+            return
+        try:
+            if kind is not None and not issubclass(kind, Exception):
+                self._arm.drive.hold()
+                return
+            if not self._started:
+                self._arm.drive.start()
+            self._rig.park()
+        except ArmFault as fault:
+            self._hooks.on_event(Event("fault", f"The arm could not park: {fault}"))
+        except KeyboardInterrupt:
+            with contextlib.suppress(ArmFault):
+                self._arm.drive.hold()
+            raise
+
+    @property
+    def tally(self) -> Tally:
+        """A fallen block counts as stacked: it is fetched before the next skill, once its trial is stored."""
+        seen = self._rig.scene.tally
+        return seen._replace(stack=self.blocks - seen.standing - seen.holding)
+
+    @property
+    def seconds(self) -> float:
+        return self._arm.clock.now() - self._opened_s
+
+    @property
+    def setup(self) -> Setup:
+        """The camera and the arm as measured. The arm looks at the sheet if they are not yet known."""
+        return self._persist(lambda: self._rig.setup, needs_desk=False)
+
+    def reset(self) -> None:
+        def take_down() -> None:
+            if not self._row_seen:
+                self._look_along_row()
+            self._tidier.tidy(keep_row=False)
+
+        if self.tally.holding:
+            self._rig.scene_known = False
+        self._persist(take_down)
+
+    def survey(self) -> Survey:
+        self._persist(lambda: None)
+        probes, self._probes = self._probes or 0, 0
+        return heights.predict(self._rig, probes)
+
+    def act(self, action: Action) -> Outcome | None:
+        before = self.tally
+        self._persist(self._clear_fallen)
+        if self.tally != before or before.state is None:
+            return None
+        self._hooks.before_skill(before.state, action)
+        try:
+            self._cool()
+            self._row_seen = False
+            skill = pick if before.state.skill is Skill.PICK else place
+            outcome = skill(self._rig, self._seeing, action)
+        except (ArmFault, Doubt, Unreachable) as setback:
+            self._note(setback)
+            self._persist(lambda: None)
+            return None
+        self._fell_at = before.standing if outcome.result is Result.FELL else None
+        return outcome
+
+    def count_standing(self) -> int:
+        def count() -> int:
+            self._look_along_row()
+            return len(self._rig.scene.row)
+
+        return self._persist(count)
+
+    def _look_along_row(self) -> None:
+        for spot in sorted(self._rig.scene.row, reverse=True):
+            self._tidier.look_at(spot)
+        self._row_seen = True
+
+    def _clear_fallen(self) -> None:
+        if sum(self._rig.scene.tally) < self.blocks:
+            self._look_along_row()
+            self._tidier.tidy(keep_row=True, near_spot=self._fell_at)
+
+    def _persist(self, step: Callable[[], T], needs_desk: bool = True) -> T:
+        """Bring arm, camera and desk into order and do the step, as often as faults make that necessary."""
+        setbacks = 0
+        while True:
+            try:
+                self._make_ready(needs_desk)
+                return step()
+            except (ArmFault, Doubt, Unreachable) as setback:
+                if not self._started:
+                    raise
+                self._note(setback)
+                setbacks += 2 if isinstance(setback, Blocked) else 1
+                if setbacks < _SETBACKS:
+                    continue
+                if isinstance(setback, ArmFault) and not isinstance(setback, NoWay | Blocked):
+                    raise HardwareFault(f"{setback} The fault keeps coming back.") from setback
+                reason = str(setback)
+            except Stuck as stuck:
+                reason = str(stuck)
+            self._request(reason)
+            setbacks = 0
+
+    def _note(self, setback: Exception) -> None:
+        """After a setback nothing is taken for granted: the arm, the desk, and after a knock the camera."""
+        self._hooks.on_event(Event("fault", str(setback)))
+        self._rig.scene_known = self._parked = False
+        if isinstance(setback, Knocked):
+            self._rig.known_setup, self._probes = None, None
+        if isinstance(setback, Blocked):
+            with contextlib.suppress(ArmFault):
+                self._arm.wait(3.0)  # a hand needs a moment to leave
+        elif isinstance(setback, ArmFault) and not isinstance(setback, NoWay):
+            self._started = False
+
+    def _make_ready(self, needs_desk: bool) -> None:
+        if not self._started:
+            self._start()
+        if not self._parked:
+            self._rig.park()
+            self._parked = True
+        if self._rig.known_setup is None:
+            self._survey_sheet()
+        if needs_desk and not self._rig.scene_known:
+            self._cool()
+            self._tidier.read_desk()
+            self._row_seen = True
+            self._tidier.tidy(keep_row=True)
+        if needs_desk and self._probes is None:
+            self._probes = heights.touch_table(self._rig)
+
+    def _start(self) -> None:
+        drive, clock = self._arm.drive, self._arm.clock
+        again, began_s = bool(drive.servos), clock.now()
+        while not self._started:
+            try:
+                drive.start()
+                self._started = True
+            except ArmFault:
+                if not again or clock.now() - began_s > _ARM_PATIENCE_S:
+                    raise
+                clock.sleep(0.05 + (clock.now() - began_s) / 20)
+                with contextlib.suppress(ArmFault):
+                    drive.bus.open()
+        if again:
+            self._hooks.on_event(Event("recovery", "The arm holds again, and will look at the desk anew."))
+
+    def _survey_sheet(self) -> None:
+        began_s, shots = self._arm.clock.now(), []
+        self._arm.gripper.close()  # a block in the fingers must stay there
+        for pose in survey_poses(self._rig.layout):
+            self._cool()
+            self._rig.go(pose)
+            shots.append(self._sight.shoot())
+        self._rig.known_setup = fit_setup(shots, self._rig.layout, self._lens)
+        self._hooks.on_setup(self._rig.setup)
+        self._hooks.on_event(Event("note", f"Camera set up in {self._arm.clock.now() - began_s:.0f} s."))
+
+    def _cool(self) -> None:
+        drive, began_s = self._arm.drive, self._arm.clock.now()
+        hot = [n for n, celsius in enumerate(drive.celsius) if celsius >= REST_C]
+        if not hot or (hot == [4] and self.tally.holding):  # squeezing fingers do not cool
+            return
+        servo = self._arm.options.ids[hot[0]]
+        self._hooks.on_event(
+            Event("rest", f"Servo {servo} is at {drive.celsius[hot[0]]} °C. Resting until {RESUME_C} °C.")
+        )
+        self._rig.park()
+        while max(drive.celsius[n] for n in hot) > RESUME_C:
+            if self._arm.clock.now() - began_s > _COOLING_S:
+                raise HardwareFault(
+                    f"Servo {servo} does not cool. Run `standcal release` and switch the arm off."
+                )
+            self._arm.wait(1.0)
+
+    def _request(self, reason: str) -> None:
+        self._requests += 1
+        if self._requests > _REQUESTS:
+            raise StandcalError(f"{reason} A person was already asked {_REQUESTS} times in this run.")
+        self._rig.scene_known = False
+        with contextlib.suppress(ArmFault):
+            self._rig.park()
+        request = f"{reason} Put all {self.blocks} blocks on the stack's outline and clear the desk."
+        self._hooks.on_event(Event("request", request))
+        self._hooks.ask(request)
+        self._rig.scene = Scene()
