@@ -21,7 +21,6 @@ from standcal.vision.stack import see_stack
 PICTURE_CHECKS = ("frame rate", "live picture", "resolution", "light", "focus", "sheet", "stack")
 _FIRST_FRAME_S, _WATCH_S, _MOST_WATCH_S = 10.0, 1.0, 3.0
 _LEAST_FPS = 3.0
-_MOST_BLUR_PX = 3.0  # at 640 across
 _OPEN_GAP_M = 0.05
 
 
@@ -84,8 +83,8 @@ def check_picture(
         why = "No markers are in view from this pose. Point the gripper down at the sheet to check this."
         return [*checks, *(Check.skipped(name, why) for name in PICTURE_CHECKS[4:])]
     blur_px = quality.blur_px(grey)
-    sharp = blur_px <= _MOST_BLUR_PX
-    cure = "" if sharp else " The picture is out of focus: clean the lens and focus it at about 20 cm."
+    sharp = blur_px <= quality.MOST_BLUR_PX
+    cure = "" if sharp else f" {quality.BLURRED}"
     checks.append(Check("focus", sharp, f"Edges are blurred over {blur_px:.1f} px.{cure}", passing=True))
     if len(seen) < LEAST_MARKERS:
         return [*checks, Check("sheet", False, quality.NO_SHEET, passing=True)] if sharp else checks

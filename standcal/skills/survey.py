@@ -76,9 +76,12 @@ def refuse_faults(looks: list[Look], bundle: Bundle) -> list[Look]:
             )
     mount = model.tool_from_camera
     pitch_deg = math.degrees(math.atan2(-mount[2, 2], mount[0, 2]))
-    if not 3 < pitch_deg < 52:
+    # Joint 4's zero turns the camera about the wrist, so it shifts its pitch and its place together.
+    above_deg = math.degrees(math.atan2(mount[2, 3], mount[0, 3] + kinematics.FINGERTIPS_M))
+    if not (5 < pitch_deg < 50 and 15 < above_deg < 65):
         raise StandcalError(
-            f"The camera seems pitched {pitch_deg:.0f}° towards the fingers, where 15° to 40° is expected. "
+            f"The camera seems pitched {pitch_deg:.0f}° towards the fingers and {above_deg:.0f}° above them, "
+            "seen from the wrist, where 15° to 40° and 25° to 55° are expected. "
             "Either its mount is, or joint 4's zero is far off: check both."
         )
     shift_m, yaw = math.hypot(*terms[armfit.BASE][:2]), terms[armfit.YAW]

@@ -40,7 +40,7 @@ def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
     if lens is not None and greys and lens.size not in sizes:
         raise Unclear(other_resolution(lens.size, greys[0].size))
     detected = [detect(grey) for grey in greys]
-    rough = {n: seen for n, seen in enumerate(detected) if len(seen) >= LEAST_MARKERS}
+    rough = {n: seen for n, seen in enumerate(detected) if len(seen) >= 3}
     if rough and is_mirrored(greys[min(rough)], len(rough[min(rough)])):
         raise Unclear(MIRRORED)
     _need_enough(greys, rough)
@@ -50,7 +50,7 @@ def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
     eye, poses, _ = _adjust(eye, poses, rough, prior, 25)
     for _ in range(3):
         measured = {n: eye.measure(greys[n], poses[n], rough[n]) for n in poses}
-        seen = {n: sighting for n, sighting in measured.items() if len(sighting) >= LEAST_MARKERS + 2}
+        seen = {n: sighting for n, sighting in measured.items() if len(sighting) >= LEAST_MARKERS}
         _need_enough(greys, seen)
         eye, poses, covariance = _adjust(eye, {n: poses[n] for n in seen}, seen, prior, 5)
     refined = {n: eye.refine(poses[n], seen[n]) for n in seen}
@@ -83,7 +83,9 @@ def _need_enough(greys: list[Grey], usable: dict[int, Sighting]) -> None:
         causes = [why_no_sheet(grey) for n, grey in enumerate(greys) if n not in usable]
         commonest = Counter(cause[:20] for cause in causes).most_common(1)
         cause = next((c for c in causes if c.startswith(commonest[0][0])), "Take more pictures.")
-        raise Unclear(f"Only {len(usable)} of {len(greys)} views show the sheet; {LEAST_VIEWS} must. {cause}")
+        raise Unclear(
+            f"{cause} ({len(usable)} of {len(greys)} views could be used; {LEAST_VIEWS} are needed.)"
+        )
 
 
 @dataclass(frozen=True)

@@ -5,28 +5,32 @@ roughly where the sheet is. Each marker is then matched whole against its known 
 light-to-dark and dark-to-light edges cancel that bias.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from standcal.job.poses import Array
 from standcal.vision.frames import Image
 from standcal.vision.sheet import DICTIONARY, MARKER_CORNERS_M, MARKER_M, PLACES, Paper, marker_cells
 
 Indices = NDArray[np.intp]
+Floats = NDArray[np.float32]
 
 _WORKING_WIDTH = 640
 _CELL_M = MARKER_M / 6
-_SAMPLES = 30  # a side: four to a cell, over the marker and three quarters of a cell round it
-_STEPS = (np.arange(_SAMPLES) - (_SAMPLES - 1) / 2) / 4  # in cells
+_SAMPLES = 24  # a side, over the marker and three quarters of a cell round it
+_STEPS = np.linspace(-3.6, 3.6, _SAMPLES)  # in cells
 _KNOTS = np.linspace(_STEPS[0], _STEPS[-1], 4)
 _CUBIC = np.vander(_STEPS, 4) @ np.linalg.inv(np.vander(_KNOTS))
 _SPREAD = np.kron(_CUBIC, _CUBIC).astype(np.float32)  # from 16 knots to every sample
 _MOST_MISFIT = 0.13  # of a marker's contrast; a half-hidden or wrong pattern is worse
 _LEAST_CONTRAST = 8.0
+_MOST_BLUR_CELLS = 0.65  # past this, neighbouring markers bleed in
 
 # Offsets from a marker's centre on the table: the knots through which its patch is sampled, and the
 # four points that a match reports. Errors at those four are about independent.
@@ -96,6 +100,9 @@ def detect(grey: Grey) -> Sighting:
         soft = cv2.GaussianBlur(picture, (0, 0), 1.0)
         sharpened = np.asarray(cv2.addWeighted(soft, 3, cv2.GaussianBlur(soft, (0, 0), 2.5), -2, 0), np.uint8)
         best = max(best, _decode(sharpened, 13, grey.factor), key=len)
+    if len(best) < 6:  # where white clips, it eats into the ink: put the threshold near white
+        darkened = (255 * np.linspace(0, 1, 256) ** 5).astype(np.uint8)[picture]
+        best = max(best, _decode(darkened, 21, grey.factor), key=len)
     return best
 
 
@@ -119,22 +126,30 @@ def _borne_out(seen: Sighting) -> NDArray[np.bool_]:
 
 
 @cache
-def _pattern(marker_id: int) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """Pictures whose sum can look like the marker, (terms, samples), and their pseudo-inverse.
+def _inks() -> Floats:
+    return 1 - np.array([marker_cells(n) for n in range(2 * PLACES)], np.float32) / 255
 
-    The first is the marker and the next six move it. The rest soak up blur, bloom and uneven light.
+
+def _terms(ids: Indices, blur_cells: Array) -> Floats:
+    """Pictures whose sum can look like each marker, (N, terms, samples). `blur_cells` is across and down.
+
+    The first is the marker, the next six move it and two more blur it. The rest soak up bloom and uneven light.
     """
-    cells = np.pad(marker_cells(marker_id) / 255.0, 2, constant_values=1)
-    fine = np.kron(cells, np.ones((4, 4)))
-    sharp, usual, soft = (cv2.GaussianBlur(fine, (0, 0), sigma) for sigma in (0.7, 1.2, 2.0))
-    down, across = np.gradient(usual, 0.25)
-    (dd, da), aa = np.gradient(down), np.gradient(across, axis=1)
-    y, x = (np.mgrid[:40, :40] - 19.5) / 4
-    moves = [slope * lever for slope in (across, down) for lever in (1, x, y)]
-    blur = [sharp - usual, soft - usual, aa, dd, da, usual * (1 - usual), sharp * (1 - sharp)]
-    light = [np.ones_like(x), x, y, x * usual, y * usual]
-    terms = np.array([usual, *moves, *blur, *light])[:, 5:-5, 5:-5].reshape(-1, _SAMPLES**2)
-    return terms.astype(np.float32), np.linalg.solve(terms @ terms.T, terms).astype(np.float32)
+    sigma = blur_cells.T[..., None, None].astype(np.float32)
+    z = (_STEPS[:, None] - np.arange(-3, 4)).astype(np.float32) / sigma
+    bell = np.exp(-z * z / 2) / (sigma * math.sqrt(math.tau))
+    # How much of each of six cells a sample sees, and that share's first two derivatives.
+    (a0, d0), (a1, d1), (a2, d2) = (
+        edge[..., :-1] - edge[..., 1:] for edge in (ndtr(z), bell, -z * bell / sigma)
+    )
+    b0, b1, b2 = (_inks()[ids] @ across.swapaxes(1, 2) for across in (a0, a1, a2))
+    ink, by_x, by_y = d0 @ b0, d0 @ b1, d1 @ b0
+    x, y = _STEPS.astype(np.float32), _STEPS[:, None].astype(np.float32)
+    edges = ink * (1 - ink)
+    moves = [by_x, by_x * x, by_x * y, by_y, by_y * x, by_y * y]
+    rest = [d1 @ b1, edges, edges * ink, ink * x, ink * y, np.float32(1), x, y]
+    terms = np.stack(np.broadcast_arrays(ink, *moves, d0 @ b2, d2 @ b0, *rest), axis=1, dtype=np.float32)
+    return terms.reshape(len(ids), -1, _SAMPLES**2)
 
 
 def match(grey: Grey, ids: Indices, knots_px: Array) -> tuple[Array, Array]:
@@ -144,21 +159,34 @@ def match(grey: Grey, ids: Indices, knots_px: Array) -> tuple[Array, Array]:
     as a share of its contrast: infinite for a marker that is not there.
     """
     knots = ((knots_px + 0.5) / grey.factor - 0.5).astype(np.float32)
-    spacing_px = float(np.linalg.norm(knots[:, 3] - knots[:, 0], axis=1).mean()) / _SAMPLES
-    smooth = cv2.GaussianBlur(grey.small.astype(np.float32), (0, 0), max(0.5, 0.6 * spacing_px))
-    patches = cv2.remap(smooth, _SPREAD @ knots, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
-    weights, misfit = np.zeros((len(ids), 7)), np.zeros(len(ids))
-    for n, (marker_id, patch) in enumerate(zip(ids.tolist(), patches, strict=True)):
-        terms, inverse = _pattern(marker_id)
-        amounts = inverse @ patch
-        left = patch - amounts @ terms
-        weights[n], misfit[n] = amounts[:7], left @ left
-    contrast = np.maximum(weights[:, 0], 1e-3)
-    misfit = np.sqrt(misfit) / _SAMPLES / contrast
-    motion = -(weights[:, 1:] / contrast[:, None]).reshape(-1, 2, 3)
-    levers = np.c_[np.ones(4), POINTS_M * (1, -1) / _CELL_M]
-    shifts_cells = np.einsum("nij,kj->nki", motion, levers)
-    there = (
-        (misfit < _MOST_MISFIT) & (contrast > _LEAST_CONTRAST) & (np.abs(shifts_cells).max(axis=(1, 2)) < 0.8)
+    px_per_cell = np.stack([knots[:, 6] - knots[:, 5], knots[:, 9] - knots[:, 5]], axis=2) / (
+        _KNOTS[2] - _KNOTS[1]
+    )
+    cells_per_px = np.linalg.norm(np.linalg.inv(px_per_cell + 1e-6 * np.eye(2)), axis=2)
+    smoothing_px = float(np.clip(0.2 / np.percentile(cells_per_px, 25), 0.5, 5))
+    smooth = cv2.GaussianBlur(grey.small.astype(np.float32), (0, 0), smoothing_px)
+    across, down = np.moveaxis(_SPREAD @ knots, -1, 0)
+    patches = np.asarray(cv2.remap(smooth, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+    patches = (patches - patches.mean(axis=1, keepdims=True))[..., None]
+    blur_px = math.hypot(smoothing_px, 1.0)
+    for _ in range(3):
+        terms = _terms(ids, np.clip(blur_px * cells_per_px, 0.15, 0.9))
+        normal = (terms @ terms.swapaxes(1, 2)).astype(float) + 1e-3 * np.eye(terms.shape[1])
+        amounts = np.linalg.solve(normal, terms @ patches)[..., 0]
+        left = patches[..., 0] - (amounts.astype(np.float32)[:, None] @ terms)[:, 0]
+        contrast = np.maximum(-amounts[:, 0], 1e-3)
+        misfit = left.std(axis=1) / contrast
+        there = (misfit < _MOST_MISFIT) & (contrast > _LEAST_CONTRAST)
+        if not there.any():
+            break
+        # Blur spreads as heat does: half its added variance times the second derivative.
+        added = np.median((-2 * amounts[:, 7:9] / contrast[:, None] / cells_per_px**2)[there])
+        if added < 0.5 * blur_px**2:
+            break
+        blur_px = math.sqrt(blur_px**2 + 1.3 * added)
+    motion = (amounts[:, 1:7] / contrast[:, None]).reshape(-1, 2, 3)
+    shifts_cells = np.einsum("nij,kj->nki", motion, np.c_[np.ones(4), POINTS_M * (1, -1) / _CELL_M])
+    there &= (np.abs(shifts_cells).max(axis=(1, 2)) < 0.8) & (
+        blur_px * cells_per_px.max(axis=1) < _MOST_BLUR_CELLS
     )
     return shifts_cells * (_CELL_M, -_CELL_M), np.where(there, misfit, np.inf)

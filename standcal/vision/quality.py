@@ -14,6 +14,8 @@ NO_SHEET = (
     "The sheet is not in view: too few of its markers can be read. Lay down the pages that "
     "`standcal sheet` makes, and check the camera's aim and focus."
 )
+BLURRED = "The picture is out of focus. Clean the lens, and focus it at about 20 cm."
+MOST_BLUR_PX = 2.5  # at the working size
 BLANK = "The picture is blank: the lens seems to be covered. Take off any cap, film or tape."
 FROZEN = "The camera's stream is frozen: it repeats one picture. Replug the camera or restart the stream."
 
@@ -65,7 +67,11 @@ def is_mirrored(grey: Grey, markers: int) -> bool:
 def why_no_sheet(grey: Grey, markers: int = 0) -> str:
     if min(grey.size) < 120:
         return f"The picture is only {grey.size[0]} × {grey.size[1]}. Set the camera to 640 × 480 or more."
-    return MIRRORED if is_mirrored(grey, markers) else light_fault(grey) or NO_SHEET
+    return (
+        MIRRORED
+        if is_mirrored(grey, markers)
+        else light_fault(grey) or (BLURRED if blur_px(grey) > MOST_BLUR_PX else NO_SHEET)
+    )
 
 
 def same_picture(one: Image, other: Image) -> bool:
