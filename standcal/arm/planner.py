@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -80,7 +81,7 @@ def route(space: Space, start: Array, goal: Array, margin_m: float) -> list[Arra
 
 def _candidates(start: Array, goal: Array) -> Iterator[list[Array]]:
     def through(*stops: Array) -> list[Array]:
-        return [sweep(a, b) for a, b in zip(stops, stops[1:], strict=False)]
+        return [sweep(a, b) for a, b in pairwise(stops)]
 
     def parked(bearing: float) -> Array:
         return kinematics.inverse(PARK._replace(bearing_rad=bearing))

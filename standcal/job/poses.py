@@ -18,7 +18,7 @@ def transform(rotation: ArrayLike, position: ArrayLike) -> Array:
 
 def turned(yaw_rad: float, position: ArrayLike) -> Array:
     c, s = math.cos(yaw_rad), math.sin(yaw_rad)
-    return transform([[c, -s, 0], [s, c, 0], [0, 0, 1]], position)
+    return transform(np.array([[c, -s, 0], [s, c, 0], [0, 0, 1]]), position)
 
 
 def apply(a_from_b: Array, points_b: ArrayLike) -> Array:

@@ -115,7 +115,7 @@ def _tip(rig: Rig, block: Array, way: Array, heading_rad: float, pitch_rad: floa
     finger = left * math.copysign(SHUT_M / 2 + 0.004, -way @ left) - radial * _CORNER_M * (pitch_rad < 1.5)
     over = block[:3, 3] - finger
     start = rig.commanded(_tips(rig, over, width + 0.007, pitch_rad))
-    handling.check(rig, rig.line(start, start.moved(*(way[:2] * width), -0.012)), SHUT_M, block)
+    handling.check(rig, rig.line(start, start.moved(way[0] * width, way[1] * width, -0.012)), SHUT_M, block)
     rig.arm.gripper.close()
     rig.go(start)
     rig.arm.settle()

@@ -31,7 +31,8 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     aim = grip_point(layout, top)
     astray = aim - grip_point(layout, rig.stack_outline(state.blocks - 1))
     nominal = layout.nominal(state)
-    end = nominal.moved(*(astray[:2] + np.array(action.shift_mm) / 1e3), action.dz_mm / 1e3)
+    dx_m, dy_m = astray[:2] + np.array(action.shift_mm) / 1e3
+    end = nominal.moved(dx_m, dy_m, action.dz_mm / 1e3)
     bottom_m = rig.commanded(nominal, level=False).height_m - TIP_AIM_M + rig.tip_error_m
     end = end._replace(
         height_m=max(end.height_m, bottom_m - (_DEEPEST_M if state.blocks > 1 else _DEEPEST_ON_TABLE_M))

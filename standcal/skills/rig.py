@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,7 +95,7 @@ class Rig:
 
     def line(self, *stops: Pose) -> Array:
         """Through commanded poses. It tilts no more than a correction may make it, if that is enough."""
-        return np.vstack([planner.line(a, b, _GIVE_RAD) for a, b in zip(stops, stops[1:], strict=False)])
+        return np.vstack([planner.line(a, b, _GIVE_RAD) for a, b in pairwise(stops)])
 
     def park(self) -> None:
         rest.park(self.arm, self.space())
