@@ -61,7 +61,7 @@ class Desk:
     size_errors_m: tuple[Triple, ...]  # of each block
     block_kg: float
     wood_friction: float
-    bounce: float  # 0 for a dead landing, 1 for the liveliest
+    landing_damping: float  # of a dropped block's contact: 1 is dead, less bounces
     release_spin_rad_s: float  # what uneven pads give a block as they let go
     # What the camera sees, and how
     wood: Wood
@@ -192,7 +192,7 @@ def draw_desk(seed: int, zerror_mm: float | None = None, zsag_mm: float | None =
         size_errors_m=tuple(within(0.0002, 0.00015, 0.00015) for _ in range(MAX_BLOCKS)),
         block_kg=rng.uniform(0.014, 0.022),
         wood_friction=rng.uniform(0.35, 0.6),
-        bounce=liveliness,
+        landing_damping=0.5 - 0.3 * liveliness,
         release_spin_rad_s=(0.5 + liveliness) * rng.uniform(0.8, 1.2),
         wood=wood,
         wood_rgb={

@@ -23,6 +23,7 @@ class Light:
     level: float  # 1 is a well-lit room. Less light means more gain, so more noise
     tint_rgb: tuple[float, float, float]  # what the white balance leaves
     glare: float  # the lamp's reflection in the paper, as a share of white
+    covered: bool = False  # a cloth on the lens lets a featureless glow through
 
     @property
     def towards(self) -> Array:
@@ -60,7 +61,7 @@ class Optics:
 
     @property
     def matrix(self) -> Array:
-        width, height = self.size
+        width = self.size[0]
         focal = width / 2 / math.tan(self.fov_rad / 2)
         x, y = np.multiply(self.centre_px, width / 640) + np.subtract(self.size, 1) / 2
         return np.array([[focal, 0, x], [0, focal, y], [0, 0, 1]])

@@ -16,6 +16,7 @@ from standcal.vision.frames import Image
 
 _MAX_GAIN = 14.0  # auto-exposure cannot lift a dark room further
 _COARSE = 4  # glare and defocus vary slowly, so they are worked out for every fourth pixel
+_UNMOVED = 2e-5  # metres or radians
 _NOISE_SLACK = 64  # each frame takes its noise from another place in one larger field
 
 
@@ -23,7 +24,7 @@ class Webcam:
     def __init__(self, desk: Desk, layout: Layout) -> None:
         self._desk, optics = desk, desk.optics
         self._focal_px = float(optics.matrix[0, 0])
-        rays = _rays(optics)
+        rays = pixel_rays(optics)
         self._studio = Studio(desk, layout, rays, self._focal_px)
         coarse = rays[_COARSE // 2 :: _COARSE, _COARSE // 2 :: _COARSE]
         directions = np.dstack([coarse, np.ones_like(coarse[..., 0])])
@@ -32,22 +33,33 @@ class Webcam:
         falloff = np.rint(255 * (1 - optics.vignette * off_axis / off_axis.max())).astype(np.uint8)
         self._vignette = cv2.cvtColor(falloff, cv2.COLOR_GRAY2BGR)
         self._noise = _noise_field(desk)
+        self._last: tuple[object, Array, MatLike] | None = None  # a still scene is drawn only once
 
     def jpeg(
         self, scene: Scene, rng: np.random.Generator, light: Light | None = None, optics: Optics | None = None
     ) -> bytes:
         """`light` and `optics` replace the desk's for this frame; the lens's geometry stays the desk's."""
         light, optics = light or self._desk.light, optics or self._desk.optics
-        table_from_camera = self._desk.link_frames(scene.true_joints)[-1] @ optics.tool_from_camera
-        sharp, nearness = self._studio.draw(scene, table_from_camera, light)
-        soft, glare = self._defocused(sharp, nearness, optics), self._glare(table_from_camera, light)
-        picture = cv2.multiply(
-            cv2.add(soft, glare, dtype=cv2.CV_32F), self._vignette, scale=1 / 255, dtype=cv2.CV_32F
+        poses = np.concatenate(
+            [scene.true_joints, [scene.finger_gap_m], *(pose.ravel() for pose in scene.blocks)]
         )
+        setting, last = (light, optics, len(scene.blocks), scene.obstacle is None), self._last
+        if last is None or last[0] != setting or np.abs(last[1] - poses).max() > _UNMOVED:
+            last = self._last = setting, poses, self._on_sensor(scene, light, optics)
+        picture = last[2]
         exposed = self._exposed(picture, rng, light, optics)
         if optics.mirrored:
             exposed = cv2.flip(exposed, 1)
         return cv2.imencode(".jpg", exposed, [cv2.IMWRITE_JPEG_QUALITY, optics.jpeg_quality])[1].tobytes()
+
+    def _on_sensor(self, scene: Scene, light: Light, optics: Optics) -> MatLike:
+        table_from_camera = self._desk.link_frames(scene.true_joints)[-1] @ optics.tool_from_camera
+        sharp, nearness = self._studio.draw(scene, table_from_camera, light)
+        soft, glare = self._defocused(sharp, nearness, optics), self._glare(table_from_camera, light)
+        if light.covered:
+            soft[:], glare[:] = (4, 5, 9), 0
+        lit = cv2.add(soft, glare, dtype=cv2.CV_32F)
+        return cv2.multiply(lit, self._vignette, scale=1 / 255, dtype=cv2.CV_32F)
 
     def _defocused(self, sharp: Image, nearness: Field, optics: Optics) -> MatLike:
         """A thin lens's blur, blended from copies that are blurred for three distances."""
@@ -93,7 +105,7 @@ def decode(jpeg: bytes) -> Image:
     return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
 
 
-def _rays(optics: Optics) -> Field:
+def pixel_rays(optics: Optics) -> Field:
     """(x / z, y / z) of the ray through each pixel, rows × columns × 2."""
     (width, height), matrix, (k1, k2, *_) = optics.size, optics.matrix, optics.distortion
     x, y = np.meshgrid(np.arange(width) - matrix[0, 2], np.arange(height) - matrix[1, 2])

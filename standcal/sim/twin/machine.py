@@ -1,0 +1,75 @@
+"""Physics, servos and faults on one time line. The virtual twin and the served one both drive this."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from standcal.arm.options import ArmOptions
+from standcal.job.layout import Layout
+from standcal.sim.twin.chain import Chain
+from standcal.sim.twin.desk import Desk
+from standcal.sim.twin.faults import Faults, Kind
+from standcal.sim.twin.mishaps import Mishaps
+from standcal.sim.twin.model import STEP_S
+from standcal.sim.twin.optics import Light, Optics
+from standcal.sim.twin.physics import Physics
+from standcal.sim.twin.start import leave_arm, make_servos
+from standcal.sim.twin.studio import Scene
+
+_STRIDE, _SHORT_STRIDE = 10, 2  # physics steps between two looks from Python
+_TEND_S = 0.035
+_SETTLING_S = 3.0  # before the clock starts, for a limp arm to slump
+
+
+class Exposure(NamedTuple):
+    time_s: float
+    scene: Scene
+    light: Light
+    optics: Optics
+
+
+class Machine:
+    def __init__(self, desk: Desk, layout: Layout, faults: Faults, options: ArmOptions) -> None:
+        self.desk, self.layout = desk, layout
+        self.servos = make_servos(desk, options)
+        self.physics = Physics(desk, layout, self.servos)
+        self.chain = Chain(self.servos, faults, desk.seed)
+        self.mishaps = Mishaps(self.physics, faults)
+        self.watchers: list[Callable[[], bool]] = []  # called after each stride; True asks for a short one
+        self.unplugs = 0
+        self._frozen: Exposure | None = None
+        self._unplugged = self._closely = False
+        self._tended_s = -_SETTLING_S
+        self.physics.steps = round(-_SETTLING_S / STEP_S)
+        for servo in self.servos:
+            servo.now_s = -_SETTLING_S
+        leave_arm(self.physics)
+        self.advance(0.0)
+
+    def advance(self, to_s: float) -> None:
+        physics = self.physics
+        while (left := int(to_s / STEP_S + 1e-6) - physics.steps) > 0:
+            physics.step(min(left, _SHORT_STRIDE if self._closely or physics.letting_go else _STRIDE))
+            if physics.time_s - self._tended_s >= _TEND_S:
+                self._tend(physics.time_s)
+            self._closely = sum(watcher() for watcher in self.watchers) > 0
+
+    def exposure(self, arrival_s: float) -> Exposure:
+        """What the frame that arrives at this time shows."""
+        time_s = arrival_s - self.desk.optics.latency_s
+        return self._frozen or Exposure(
+            time_s, self.physics.scene(time_s), self.mishaps.light, self.mishaps.optics
+        )
+
+    def restack(self) -> None:
+        """What a person does when asked: all blocks go back on the stack."""
+        self.physics.put_blocks(self.desk.stack(self.layout))
+
+    def _tend(self, now_s: float) -> None:
+        seconds, self._tended_s = now_s - self._tended_s, now_s
+        for servo in self.servos:
+            servo.tend(seconds)
+        self.mishaps.tend(now_s, seconds)
+        self._frozen = self.exposure(now_s) if self.mishaps.active(Kind.FREEZE) else None
+        unplugged = self.mishaps.active(Kind.UNPLUG)
+        self.unplugs += unplugged and not self._unplugged
+        self._unplugged = unplugged

@@ -1,0 +1,154 @@
+"""The MuJoCo model of one desk.
+
+Each joint is two hinges on one axis. The first is the servo's shaft, which the encoder reads. The second is
+what the encoder cannot see: its range is the play round the joint's zero, and its soft ends are the flex.
+"""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from standcal.arm import kinematics
+from standcal.job.layout import Layout
+from standcal.job.poses import Array
+from standcal.sim.twin import shapes
+from standcal.sim.twin.desk import Desk
+
+STEP_S = 0.002
+DEAD_CONTACT = (2 * STEP_S, 1.0)  # MuJoCo's solref: as stiff as the step allows, critically damped
+OUT_OF_THE_WAY = (0.0, 0.0, -1.0)
+SHAFTS, SLACKS, FINGERS, BLOCKS = [0, 2, 4, 6], [1, 3, 5, 7], [8, 9], 10  # places in qpos and qvel
+
+_ROTOR_KG_M2 = 0.012  # a small coreless motor behind 353:1; assumed
+_STOP_MARGIN_RAD = 0.03  # the mechanical stops lie this far beyond the URDF's limits
+_FIRM = (0.99, 0.99, 0.001, 0.5, 2)  # MuJoCo's solimp
+_RIGID = (0.9999, 0.9999, 0.001, 0.5, 2)
+_SCENERY, _HAND, _LOWER_ARM = 1, 2, 4  # collision bits
+_CAMERA_KG, _FINGER_KG = 0.030, 0.010
+# Mass, its centre, and the moments about it: the URDF's, with the fingers taken out of the hand.
+_LINKS = {
+    "turret": (0.098, (0, 0, -0.012), (3.5e-5, 3.3e-5, 1.9e-5)),
+    "upper": (0.139, (0.0103, 0, 0.1017), (3.3e-4, 3.4e-4, 6.0e-5)),
+    "fore": (0.133, (0.0909, 0, 0), (3.1e-5, 2.4e-4, 2.5e-4)),
+    "hand": (0.143 - 2 * _FINGER_KG, (0.038, 0, 0.009), (8.1e-5, 7.6e-5, 9.3e-5)),
+}
+
+
+def quaternion(pose: Array) -> Array:
+    result = np.zeros(4)
+    mujoco.mju_mat2Quat(result, pose[:3, :3].flatten())
+    return result
+
+
+def build(desk: Desk, layout: Layout) -> Any:
+    """The table's frame is the world's. Geoms are named "<body>/<piece>"."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    option = spec.option
+    option.timestep, option.integrator = STEP_S, mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    option.cone, option.impratio, option.tolerance = mujoco.mjtCone.mjCONE_ELLIPTIC, 10, 1e-10
+    option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
+    option.gravity = -9.81 * desk.table_from_base[:3, 2]  # the base is level, and the table is not
+    spec.default.geom.solref, spec.default.geom.solimp = DEAD_CONTACT, _FIRM
+    spec.default.geom.friction[0] = desk.wood_friction
+    spec.default.geom.contype, spec.default.geom.conaffinity = _SCENERY, _SCENERY | _HAND | _LOWER_ARM
+    spec.default.joint.solref_limit = spec.default.joint.solref_friction = DEAD_CONTACT
+    spec.default.joint.solimp_limit = spec.default.joint.solimp_friction = _RIGID
+
+    spec.worldbody.add_geom(name="table/table", type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1))
+    _add_arm(spec, desk)
+    for block, pose in enumerate(desk.stack(layout)):
+        body = spec.worldbody.add_body(name=f"block {block}", pos=pose[:3, 3], quat=quaternion(pose))
+        body.add_freejoint()
+        _add_box(body, "block", desk.block_m(layout, block), mass=desk.block_kg, priority=1)
+    obstacle = spec.worldbody.add_body(name="obstacle", mocap=True, pos=OUT_OF_THE_WAY)
+    flesh = {"solref": (-1500, -40), "solimp": (0.5, 0.5, 0.001, 0.5, 2), "priority": 3}
+    _add_box(obstacle, "obstacle", np.array(shapes.OBSTACLE_M), **flesh)
+    model = spec.compile()
+    _set_flex(model, desk)
+    return model
+
+
+def _add_box(body: Any, piece: str, size_m: Array, **more: Any) -> None:
+    body.add_geom(name=f"{body.name}/{piece}", type=mujoco.mjtGeom.mjGEOM_BOX, size=size_m / 2, **more)
+
+
+def _add_pieces(spec: Any, body: Any, pieces: dict[str, Array], **more: Any) -> None:
+    lower = body.name in ("base", "turret", "upper")
+    for piece, corners in pieces.items():
+        name = f"{body.name}/{piece}"
+        spec.add_mesh(name=name, uservert=corners.ravel())
+        bits = {"contype": _LOWER_ARM if lower else _HAND, "conaffinity": _HAND if lower else 0}
+        body.add_geom(name=name, type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, **bits, **more)
+
+
+def _add_arm(spec: Any, desk: Desk) -> None:
+    body = spec.worldbody.add_body(name="base", pos=desk.base_m, quat=quaternion(desk.table_from_base))
+    _add_pieces(spec, body, shapes.LINKS["base"])
+    for joint, (name, (mass, centre, moments)) in enumerate(_LINKS.items()):
+        inertia = {"mass": mass, "ipos": centre, "inertia": moments, "explicitinertial": True}
+        body = body.add_body(name=name, pos=desk.link_offsets_m[joint], **inertia)
+        axis = (0, 1, 0) if joint else (0, 0, 1)
+        stops = kinematics.LOWER_RAD[joint] - _STOP_MARGIN_RAD, kinematics.UPPER_RAD[joint] + _STOP_MARGIN_RAD
+        body.add_joint(
+            name=name, axis=axis, range=stops, armature=_ROTOR_KG_M2, frictionloss=desk.friction_nm[joint]
+        )
+        play = desk.zeros_rad[joint] + np.array([-0.5, 0.5]) * desk.play_rad[joint]
+        # Gravity holds the other joints against one flank; only its bearing's friction holds the first.
+        body.add_joint(axis=axis, range=play, armature=1e-4, damping=0.1, frictionloss=0 if joint else 0.01)
+        _add_pieces(spec, body, shapes.LINKS[name])
+        _add_motor(spec, mujoco.mjtTrn.mjTRN_JOINT, name)
+
+    mount = desk.optics.tool_from_camera
+    camera = body.add_body(name="camera", pos=desk.optics.mount_m, quat=quaternion(mount))
+    _add_pieces(spec, camera, {"camera": shapes.CAMERA_BODY}, mass=_CAMERA_KG)
+
+    # The crank is a tendon whose length is the servo's angle. Each finger bears half of the servo's load.
+    crank, arm_m = spec.add_tendon(name="crank"), desk.crank_m
+    travel = (np.array([shapes.CLOSED_GAP_M, desk.open_gap_m]) - shapes.ZERO_GAP_M) / 2
+    for name, side in (("left", 1), ("right", -1)):
+        finger = body.add_body(name=name, pos=(desk.link_errors_m[2], side * shapes.ZERO_GAP_M / 2, 0))
+        finger.add_joint(
+            name=name,
+            type=mujoco.mjtJoint.mjJNT_SLIDE,
+            axis=(0, side, 0),
+            range=travel,
+            armature=_ROTOR_KG_M2 / arm_m**2 / 2,
+            frictionloss=desk.friction_nm[4] / arm_m / 2,
+        )
+        pieces = shapes.LINKS[name]
+        _add_pieces(
+            spec,
+            finger,
+            pieces,
+            mass=_FINGER_KG / len(pieces),
+            priority=2,
+            friction=(desk.pad_friction, 0, 0),
+        )
+        crank.wrap_joint(name, -0.5 / arm_m)
+    spec.add_equality(
+        type=mujoco.mjtEq.mjEQ_JOINT, name1="left", name2="right", solref=DEAD_CONTACT, solimp=_FIRM
+    )
+    _add_motor(spec, mujoco.mjtTrn.mjTRN_TENDON, "crank")
+
+
+def _add_motor(spec: Any, transmission: Any, target: str) -> None:
+    """Its activation is the servo's reference angle, and its control that angle's speed."""
+    spec.add_actuator(
+        trntype=transmission,
+        target=target,
+        dyntype=mujoco.mjtDyn.mjDYN_INTEGRATOR,
+        biastype=mujoco.mjtBias.mjBIAS_AFFINE,
+        forcelimited=True,
+        forcerange=(-1e-9, 1e-9),
+    )
+
+
+def _set_flex(model: Any, desk: Desk) -> None:
+    """At rest a MuJoCo limit is a spring of k / ((1 − d) × inverse inertia), for solref −k and impedance d."""
+    for joint, flex in zip(SLACKS, desk.flex_rad_nm, strict=True):
+        wanted = model.dof_invweight0[joint] / flex
+        softness = min(0.5, DEAD_CONTACT[0] ** -2 / wanted)
+        model.jnt_solimp[joint, :2] = 1 - softness
+        model.jnt_solref[joint] = -wanted * softness, -2 * np.sqrt(wanted * softness)

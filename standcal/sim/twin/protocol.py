@@ -1,0 +1,88 @@
+"""DYNAMIXEL Protocol 2.0 from the servo's side: framing, stuffing and the CRC."""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+BROADCAST = 254
+ALERT = 0x80
+_HEADER, _STUFFED = b"\xff\xff\xfd\x00", (b"\xff\xff\xfd", b"\xff\xff\xfd\xfd")
+_STATUS, _LONGEST = 0x55, 1024
+
+
+class Instruction(IntEnum):
+    PING = 0x01
+    READ = 0x02
+    WRITE = 0x03
+    REG_WRITE = 0x04
+    ACTION = 0x05
+    REBOOT = 0x08
+    SYNC_READ = 0x82
+    SYNC_WRITE = 0x83
+    BULK_READ = 0x92
+    BULK_WRITE = 0x93
+
+
+class Error(IntEnum):
+    NONE = 0
+    INSTRUCTION = 2
+    CRC = 3
+    RANGE = 4
+    LENGTH = 5
+    LIMIT = 6
+    ACCESS = 7
+
+
+class Packet(NamedTuple):
+    servo: int
+    instruction: int
+    parameters: bytes
+    intact: bool  # whether its CRC was right
+
+
+def _shifted(byte: int) -> int:
+    value = byte << 8
+    for _ in range(8):
+        value = (value << 1 ^ (0x8005 if value & 0x8000 else 0)) & 0xFFFF
+    return value
+
+
+_CRC_TABLE = [_shifted(byte) for byte in range(256)]
+
+
+def _crc(data: bytes) -> bytes:
+    value = 0
+    for byte in data:
+        value = (value << 8 & 0xFFFF) ^ _CRC_TABLE[value >> 8 ^ byte]
+    return value.to_bytes(2, "little")
+
+
+def status(servo: int, error: int, data: bytes = b"") -> bytes:
+    body = (bytes((_STATUS, error)) + data).replace(*_STUFFED)
+    packet = _HEADER + bytes((servo,)) + (len(body) + 2).to_bytes(2, "little") + body
+    return packet + _crc(packet)
+
+
+class Parser:
+    """Finds packets in bytes that come in any portions, with any rubbish between them."""
+
+    def __init__(self) -> None:
+        self._pending = b""
+
+    def feed(self, data: bytes) -> Iterator[Packet]:
+        self._pending += data
+        while (start := self._pending.find(_HEADER)) >= 0:
+            raw = self._pending = self._pending[start:]
+            if len(raw) < 7:
+                return
+            end = 7 + (raw[5] | raw[6] << 8)
+            # Stuffing keeps a header out of a body, so a second one means that this packet was cut short.
+            if not 10 <= end <= _LONGEST or raw.find(_HEADER, 4, end) >= 0:
+                self._pending = raw[4:]
+            elif len(raw) < end:
+                return
+            else:
+                self._pending = raw[end:]
+                body = raw[7 : end - 2].replace(*_STUFFED[::-1])
+                yield Packet(raw[4], body[0], body[1:], _crc(raw[: end - 2]) == raw[end - 2 : end])
+        self._pending = self._pending[-3:]

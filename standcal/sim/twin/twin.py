@@ -1,0 +1,59 @@
+"""The twin in virtual time: a clock, a serial port and a camera, and as fast as the computer can go."""
+
+from functools import cached_property
+from typing import Self
+
+from standcal.arm.options import ArmOptions
+from standcal.job.layout import Layout
+from standcal.sim.twin.desk import Desk
+from standcal.sim.twin.devices import VirtualCamera, VirtualClock, VirtualPort
+from standcal.sim.twin.faults import Fault, Faults, Kind
+from standcal.sim.twin.machine import Machine
+from standcal.sim.twin.onlooker import Onlooker
+from standcal.vision.frames import Image
+
+
+class Twin:
+    """`options` gives the servos their ids, baud rate and zeros."""
+
+    def __init__(
+        self, desk: Desk, layout: Layout, faults: Faults | None = None, options: ArmOptions | None = None
+    ) -> None:
+        self._machine = Machine(desk, layout, faults or Faults(), options or ArmOptions())
+        self.clock = VirtualClock(self._machine)
+        self.port = VirtualPort(self._machine, self.clock)
+        self.camera = VirtualCamera(self._machine, self.clock)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._machine.watchers.clear()  # they refer back to it, which would keep its memory
+
+    @property
+    def machine(self) -> Machine:
+        """Brought up to the clock. For the truth and for tests."""
+        self._machine.advance(self.clock.now())
+        return self._machine
+
+    def restack(self) -> None:
+        self.machine.restack()
+
+    def inject(
+        self, kind: Kind, after_s: float = 0.0, seconds: float | None = None, servo: int | None = None
+    ) -> None:
+        self.machine.mishaps.inject(Fault(kind, self.clock.now() + after_s, seconds, servo))
+
+    def revive(self, after_s: float = 5.0) -> None:
+        """After a kill: time passes with nobody on the port, then a new controller may use the devices."""
+        self.port.closePort()
+        self.clock.time_s += after_s
+        self.machine.mishaps.killed = False
+
+    def observe(self) -> Image:
+        """The desk from the side, with the gripper camera's view in a corner."""
+        return self._onlooker.look(self.machine.physics.scene())
+
+    @cached_property
+    def _onlooker(self) -> Onlooker:
+        return Onlooker(self._machine.desk, self._machine.layout)
