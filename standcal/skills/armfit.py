@@ -132,6 +132,11 @@ class ArmModel:
         shapes = {"terms": (size,), "covariance": (size, size), "first_mount": (4, 4)}
         terms, covariance, mount = (np.array(document[key], float).reshape(shapes[key]) for key in shapes)
         np.linalg.cholesky(covariance)  # raises ValueError unless it is a covariance
+        rigid = (
+            np.allclose(mount[:3, :3] @ mount[:3, :3].T, np.eye(3), atol=1e-3) and np.linalg.det(mount) > 0
+        )
+        if not (rigid and (np.abs(terms - _MEAN) < 30 * _SIGMA).all()):
+            raise ValueError("its model fits no arm")
         return cls(terms, covariance, mount, float(document["looseness"]))
 
 

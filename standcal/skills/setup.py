@@ -67,16 +67,7 @@ class Setup:
         if sigmas < _DOUBT_SIGMAS or (turn_rad < _DOUBT_RAD and shift_m < _DOUBT_M):
             return None
         gap = f"{shift_m * 1e3:.1f} mm and {math.degrees(turn_rad):.1f}° from where the arm holds it"
-        expected = self.model.table_from_camera(joints, turn)
-        if shift_m > 0.02 and not 0.015 < view.table_from_camera[2, 3] / expected[2, 3] - 1 < 0.1:
-            cause = "the picture is an old one (a frozen or late stream), or the sheet has moved"
-        elif np.abs(expected[2] - view.table_from_camera[2]).max() < 0.004 and shift_m > _DOUBT_M:
-            cause = "the sheet has moved, or the arm's base"  # height and tilt are as they were
-        elif turn_rad < _DOUBT_RAD:
-            cause = "the sheet was printed at another scale, or the camera was knocked"
-        else:
-            cause = "the camera was knocked"
-        return f"The camera sees itself {gap}: {cause}. Fasten what is loose and set the camera up again."
+        return f"The camera sees itself {gap}: {_cause(self.model.table_from_camera(joints, turn), view)}"
 
     def with_view(self, view: View, joints: Array, turn: int) -> "Setup":
         look = Look(joints, turn, view.table_from_camera, view.covariance)
@@ -184,6 +175,20 @@ def fit_setup(shots: Sequence[Shot], layout: Layout, lens: Lens | None = None) -
         float(np.median(bundle.page_sigma[:, :2].max(axis=1))),
     )
     return Setup(bundle.eye, model, fit)
+
+
+def _cause(expected: Array, view: View) -> str:
+    """The likeliest reason why a view is not from the `expected` table_from_camera."""
+    seen = view.table_from_camera
+    shift_m, tilt = np.linalg.norm((seen - expected)[:3, 3]), np.abs(seen - expected)[2, :3].max()
+    scale = expected[2, 3] / seen[2, 3]
+    if tilt < 0.01 and 0.02 < abs(scale - 1) < 0.12:
+        return f"the sheet seems printed at about {scale * 100:.0f} % scale. Print it at 100 %."
+    if shift_m > 0.03:
+        return "the picture is an old one (the stream is frozen or late), or the sheet has moved far."
+    if tilt < 0.006 and abs(scale - 1) < 0.005 and shift_m > _DOUBT_M:
+        return "the sheet has moved. Tape it down; the camera must be set up again."
+    return "the camera was knocked. Fasten it; it must be set up again."
 
 
 def _repeats(shot: Shot, before: Shot) -> bool:

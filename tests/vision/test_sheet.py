@@ -1,0 +1,57 @@
+import math
+import re
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import PIL.Image
+import pytest
+
+from standcal.job.errors import BadInput
+from standcal.job.layout import Layout
+from standcal.vision import sheet
+from tests.runs.sample import command
+
+
+def on_table_mm(page, pixels):
+    """As a program that knows only the command's JSON would place a page's pixels."""
+    with PIL.Image.open(page["png"]) as picture:
+        mm_per_px = np.divide(page["size_mm"], picture.size)
+    assert page["yaw_deg"] == 0
+    return ((pixels + 0.5) * mm_per_px - np.divide(page["size_mm"], 2)) * (1, -1) + page["centre_mm"]
+
+
+@pytest.mark.parametrize(("paper", "size_mm"), [("a4", (210, 297)), ("letter", (215.9, 279.4))])
+def test_printed_markers_lie_where_the_camera_expects_them(tmp_path, paper, size_mm):
+    document = command("sheet", "--out", tmp_path, "--paper", paper, "--json").json
+    places = []
+    for number, page in enumerate(document["pages"]):
+        grey = cv2.imread(page["png"], cv2.IMREAD_GRAYSCALE)
+        assert (grey < 255).sum() == (grey[60:-60, 60:-60] < 255).sum(), "ink in the printer's margin"
+        quads, ids, _ = cv2.aruco.ArucoDetector(sheet.DICTIONARY).detectMarkers(grey)
+        assert set(ids // sheet.PLACES) == {int(paper == "letter")}
+        corners_mm = on_table_mm(page, np.reshape(quads, (-1, 4, 2)))
+        assert corners_mm == pytest.approx(sheet.MARKER_CORNERS_M[ids % sheet.PLACES] * 1e3, abs=0.11)
+        for later in document["pages"][number + 1 :]:
+            outside_mm = np.abs(corners_mm - later["centre_mm"]) - np.divide(size_mm, 2)
+            assert outside_mm.max(axis=-1).min() > 4, "a later page covers a marker"
+        places += (ids % sheet.PLACES).tolist()
+    assert sorted(places) == list(sheet.printed_places(Layout()))
+    boxes = re.findall(
+        rb"/MediaBox \[ 0 0 ([\d.]+) ([\d.]+) \]", (tmp_path / f"sheet-{paper}.pdf").read_bytes()
+    )
+    assert np.array(boxes, float) * 25.4 / 72 == pytest.approx(np.tile(size_mm, (4, 1)))
+    assert document["spots_mm"][0] == pytest.approx([160.697, 191.511])
+    assert document["stack"] == {"centre_mm": pytest.approx([74.565, -106.49]), "yaw_deg": -55}
+
+
+def test_markers_make_way_for_the_layouts_blocks():
+    layout = replace(Layout(), spot_radius_m=0.275)
+    corners = sheet.MARKER_CORNERS_M[list(sheet.printed_places(layout))].reshape(-1, 2)
+    assert min(np.linalg.norm(corners - layout.spot_xy_m(n), axis=1).min() for n in range(6)) > 0.015
+    assert sheet.printed_places(layout) != sheet.printed_places(Layout())
+
+
+def test_a_layout_off_the_paper_is_refused():
+    with pytest.raises(BadInput, match=r"The stack, at bearing -130°.*off the sheet"):
+        sheet.pages(replace(Layout(), stack_bearing_rad=math.radians(-130)), "a4")
