@@ -22,7 +22,7 @@ from standcal.learn.qtable import MAX_DZ_MM, TUTORIAL_DZ_MM
 Observation = NDArray[np.int64]
 
 
-class StandEnv(gymnasium.Env[Observation, int]):
+class StandEnv(gymnasium.Env[Observation, np.int64]):
     """An observation is (blocks on the stack, holding one, blocks standing), and an action indexes `dz_mm`.
 
     One step is one pick or place, with the tutorial's reward. `reset(seed=N)` draws arm N, and
@@ -65,13 +65,23 @@ class StandEnv(gymnasium.Env[Observation, int]):
         self._row, self._skills = self._steps(), 0
         return np.array(Tally(self._blocks), np.int64), {}
 
-    def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: int | np.int64) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._row is None:
             raise gymnasium.error.ResetNeeded("Call reset() to start a row.")
         if not 0 <= action < len(self.dz_mm):
             raise BadInput(f"There is no action {action}. Give 0 to {len(self.dz_mm) - 1}.")
         self._action = Action(self.dz_mm[action])
-        step = next(self._row)
+        step = next(self._row, None)
+        if step is None:  # the row ended on a skill that the camera could not judge
+            assert self._world is not None
+            self._row = None
+            return (
+                np.array(self._world.tally, np.int64),
+                0.0,
+                True,
+                False,
+                {"result": None, "offset_mm": None},
+            )
         self._skills += 1
         ended = step.next_state is None
         truncated = self._skills == self._max_skills and step.after.state is not None

@@ -103,8 +103,8 @@ def conclude(
             "corrections": [_step(c, settings, (simulator_dz_mm or {}).get(c.state)) for c in corrections],
         }
     )
+    write_corrections(store.folder, calibration)  # first, so that a finished run always has its files
     store.conclude(calibration)
-    write_corrections(store.folder, calibration)
     return calibration
 
 

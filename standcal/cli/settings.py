@@ -47,7 +47,7 @@ def _within(low: float, high: float, default: float) -> Any:
 class _Blocks(Section):
     count: Whole = _within(1, 8, _L.blocks)
     length_mm: Number = _within(50, 100, _L.block_m[0] * 1e3)
-    width_mm: Number = _within(22, 35, _L.block_m[1] * 1e3)  # the fingers stop 20 apart, and open to 45
+    width_mm: Number = _within(23, 35, _L.block_m[1] * 1e3)  # the fingers stop 20 apart, and open to 45
     thickness_mm: Number = _within(10, 25, _L.block_m[2] * 1e3)
 
 
@@ -112,7 +112,7 @@ class _File(Section):
         for section, info in cls.model_fields.items():
             for key in getattr(info.annotation, "model_fields", ()):
                 homes[key] = f"{key!r}, indented under {section!r}"
-        return f"the nearest is {homes[difflib.get_close_matches(name[:100], homes, n=1, cutoff=0)[0]]}"
+        return f"the nearest is {homes[difflib.get_close_matches(name, homes, n=1, cutoff=0)[0]]}"
 
 
 def load_settings(path: Path | None) -> Settings:

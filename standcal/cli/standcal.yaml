@@ -8,7 +8,7 @@ version: 1
 blocks:
   count: 6                  # 1 to 8
   length_mm: 75             # 50 to 100; a block's height when it stands
-  width_mm: 25              # 22 to 35; the fingers close across it
+  width_mm: 25              # 23 to 35; the fingers close across it
   thickness_mm: 15          # 10 to 25
 
 layout:

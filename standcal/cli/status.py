@@ -26,7 +26,7 @@ def status(folder: RunFolder, as_json: Json = False) -> None:
     )
     lines += {
         "running": [f"Running, as of {progress.updated}: {progress.message.rstrip('.')}.{left}"],
-        "finished": [f"Finished at {progress.updated}: {'verified' if verified else 'not verified'}."],
+        "finished": [f"Finished at {result and result.date}: {'verified' if verified else 'not verified'}."],
         "stopped": [f"Stopped at {progress.updated}: {progress.message}", resume],
         "killed": [f"Not running: it was killed after {progress.updated}, at: {progress.message}", resume],
     }[progress.state]

@@ -14,7 +14,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def plain_key(key: object) -> str:
     """`Block-Count`, `blockCount` and `block count` all mean `block_count`."""
-    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", str(key).strip()).lower()
+    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", str(key)[:100].strip()).lower()
 
 
 def _as_typed(value: Any) -> Any:
@@ -56,7 +56,7 @@ class Section(BaseModel):
 
     @classmethod
     def _hint(cls, name: str) -> str:
-        nearest = difflib.get_close_matches(name[:100], cls.model_fields, n=1, cutoff=0)[0]
+        nearest = difflib.get_close_matches(name, cls.model_fields, n=1, cutoff=0)[0]
         return f"the nearest is {nearest!r}"
 
 

@@ -16,7 +16,7 @@ from standcal.job.errors import BadInput, HardwareFault, StandcalError
 
 MAX_BYTES = 2_000_000
 MAX_DEPTH = 32
-MAX_VALUES = 100_000  # with YAML aliases expanded
+MAX_VALUES = 30_000  # with YAML aliases expanded
 
 
 def read_text(path: Path, what: str) -> str:
@@ -49,7 +49,7 @@ def parse_json(text: str, path: Path, what: str) -> Any:
     except RecursionError:
         reason = f"it nests more than {MAX_DEPTH} levels deep"
     except ValueError as error:
-        reason = str(error)
+        reason = str(error).partition("; use sys")[0]  # Python's advice on very long numbers is not for users
     raise unusable(path, what, reason)
 
 

@@ -20,20 +20,21 @@ class _Loader(yaml.CSafeLoader):
 def _whole_number(loader: _Loader, node: yaml.ScalarNode) -> int | str:
     """YAML 1.1 would read 011 as 9 and 1:30 as 90."""
     text = loader.construct_scalar(node)
-    if ":" in text:
+    if ":" in text or len(text) > 100:
         return text
     return int(text) if text.lstrip("+-").isdigit() else loader.construct_yaml_int(node)
 
 
 _Loader.add_constructor("tag:yaml.org,2002:int", _whole_number)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_scalar)
-_Loader.add_implicit_resolver(  # type: ignore[no-untyped-call]
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
+_Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
 
 
 def load(text: str, max_depth: int, max_values: int) -> Any:
     """Raises ValueError with the reason."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")  # from a web page or a word processor
     try:
         _measure(text, max_depth, max_values)
         return yaml.load(text, _Loader)

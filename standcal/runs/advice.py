@@ -96,5 +96,5 @@ def _turn(places: list[Step]) -> str | None:
         return None
     return (
         f"Joint 1's zero: the spots lie {abs(turn_deg):.1f}° to the {'left' if turn_deg > 0 else 'right'} "
-        "of where the arm expects them. Either that zero is off or the sheet is turned."
+        "of where the arm expects them. Either that zero is off or the sheet lies askew."
     )

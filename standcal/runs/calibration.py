@@ -10,6 +10,7 @@ from standcal.job.rules import Skill, State, states
 CORRECTIONS = "corrections.json"
 FORMAT = "standcal-corrections"
 VERSION = 1
+MAX_STATES = 64
 SIGN_RULE = (
     "Commanded height = nominal height + dz, with z up: a positive dz raises the gripper. "
     "dx and dy are added likewise. The joint goals already include all three."
@@ -20,7 +21,9 @@ BASE_FRAME = (
 )
 TOOL_POINT = "Between the fingertips, 146.7 mm from the wrist axis (the URDF's end effector is at 126 mm)."
 MOTION = (
-    "Set the gains, with no servo reversed and no homing offset. Go down through a state's approach to its "
+    "Ticks are for servos that are not reversed and have no homing offset. Set the gains. Put the gripper in "
+    "operating mode 5 with grip_current as its goal current, or it overloads on a block. "
+    "Go down through a state's approach to its "
     "joint goals, so that each move ends going down. Close or open the fingers, then go up the same way."
 )
 
@@ -58,6 +61,11 @@ class Entry(_Part):
     def key(self) -> State:
         return State(self.skill, self.state)
 
+    @field_validator("skill", mode="before")
+    @classmethod
+    def _any_case(cls, skill: object) -> object:
+        return skill.strip().lower() if isinstance(skill, str) else skill
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low_mm > self.high_mm:
@@ -77,7 +85,7 @@ class Step(Entry):
     )
     opening_mm: Millimetres = Field(description="Between the fingers, before a pick or after a place.")
     opening_ticks: Ticks
-    simulator_dz_mm: Millimetres | None = Field(None, description="What the simulator stage alone chose.")
+    simulator_dz_mm: Millimetres | None = Field(description="What the simulator stage alone chose.")
 
 
 class Gains(_Part):
@@ -108,13 +116,22 @@ class Table(_Part):
     gains: Gains
     corrections: Sequence[Entry]
 
+    @field_validator("corrections", mode="before")
+    @classmethod
+    def _not_too_many(cls, entries: object) -> object:
+        if isinstance(entries, list) and len(entries) > MAX_STATES:
+            raise ValueError(f"there are more than {MAX_STATES} states")
+        return entries
+
     @field_validator("corrections")
     @classmethod
     def _one_whole_row(cls, entries: Sequence[Entry]) -> Sequence[Entry]:
         by_state = {entry.key: entry for entry in entries}
         if len(by_state) < len(entries):
             raise ValueError("a state is given twice")
-        row = states(min(32, max((e.state + (e.skill is Skill.PLACE) for e in entries), default=1)) or 1)
+        row = states(
+            min(MAX_STATES, max((e.state + (e.skill is Skill.PLACE) for e in entries), default=1)) or 1
+        )
         for state in sorted(by_state.keys() ^ set(row)):
             raise ValueError(f"{state} is {'no state' if state in by_state else 'missing'}")
         return [by_state[state] for state in row]

@@ -43,9 +43,11 @@ def _document(path: Path) -> dict[str, Any]:
         document = _plain_keys((parse_json if kind == "json" else parse_yaml)(text, path, _WHAT))
         if not isinstance(document, dict) or document.get("format") != FORMAT:
             raise unusable(path, _WHAT, "it is not a JSON, YAML or CSV export of standcal")
-    if document.get("version", VERSION) != VERSION:
-        raise unusable(path, _WHAT, f"this standcal reads version {VERSION}, not {document['version']!r:.20}")
-    return dict(document)
+    if document.get("version") not in (VERSION, str(VERSION)):
+        raise unusable(
+            path, _WHAT, f"this standcal reads version {VERSION}, not {document.get('version')!r:.20}"
+        )
+    return {**document, "version": VERSION}
 
 
 def _kind_of(text: str) -> str:

@@ -3,15 +3,18 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 from typing import Any
 
 from standcal.job.checking import plain_key
 from standcal.job.files import unusable
+from standcal.job.rules import Skill
 from standcal.runs.calibration import Calibration, Entry
 
 _WHAT = "CSV export"
 _MAX_ROWS = 2000
+_MAX_ROW_LENGTH = 20_000
 _JOINTS = {name: [f"joint{n}_{name[7:]}" for n in range(1, 5)] for name in ("joints_rad", "joints_ticks")}
 _NUMBERS = [name for name in Entry.model_fields if name not in ("skill", *_JOINTS)]
 _CONTEXT = (
@@ -62,10 +65,10 @@ def from_csv(text: str, path: Path) -> dict[str, Any]:
 
 
 def _rows(text: str) -> dict[int, dict[str, str]]:
-    """By line number. Title rows above the header and empty rows are passed over."""
-    lines = io.StringIO(text, newline=None).readlines()
-    if len(lines) > _MAX_ROWS:
-        raise ValueError(f"it has more than {_MAX_ROWS} rows")
+    """By line number. Titles, totals, notes and empty rows name no skill, and are passed over."""
+    lines = io.StringIO(unicodedata.normalize("NFKC", text), newline=None).readlines()
+    if len(lines) > _MAX_ROWS or max(map(len, lines)) > _MAX_ROW_LENGTH:
+        raise ValueError(f"it has more than {_MAX_ROWS} rows, or a row of over {_MAX_ROW_LENGTH} characters")
     start = next(
         (n for n, line in enumerate(lines) if re.search(r"(?i)dz[ _-]?mm", line) and "skill" in line.lower()),
         None,
@@ -80,20 +83,20 @@ def _rows(text: str) -> dict[int, dict[str, str]]:
     rows = {}
     for cells in reader:
         line = start + reader.line_num
-        if not "".join(cells).strip() or cells[0].startswith("#"):
+        if not {cell.strip().lower() for cell in cells} & set(Skill):
             continue
         if len(cells) <= header.index(named[-1]) or "".join(cells[len(header) :]).strip():
             raise ValueError(f"line {line} has {len(cells)} cells for {len(header)} columns")
         rows[line] = {name: cell.strip() for name, cell in zip(header, cells, strict=False)}
     if not rows:
-        raise ValueError("it has a header and no rows")
+        raise ValueError("no row names the skill pick or place")
     return rows
 
 
 def _entry(line: int, row: dict[str, str]) -> dict[str, Any]:
     entry: dict[str, Any] = {name: _value(line, row, name) for name in _NUMBERS}
     entry |= {name: [_value(line, row, column) for column in columns] for name, columns in _JOINTS.items()}
-    return entry | {"skill": row.get("skill", "").lower()}
+    return entry | {"skill": row.get("skill")}
 
 
 def _shared(rows: dict[int, dict[str, str]], name: str) -> float:
@@ -112,6 +115,8 @@ def _value(line: int, row: dict[str, str], name: str) -> float:
         if text not in _TRUTH:
             raise ValueError(f"line {line}: {name} must be true or false, not {row[name][:20]!r}")
         return _TRUTH[text]
+    text = text.removesuffix(name.rpartition("_")[2]).strip()  # the column's own unit
+    text = re.sub(r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2", text)  # an accountant's minus
     if name.endswith(("_ticks", "_gain")) and re.fullmatch(r"[1-9][,.\s'’]\d{3}([.,]0+)?", text):
         text = text[0] + text[2:5]
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d\d?)?", text[:50]) or len(text) > 50:

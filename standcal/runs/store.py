@@ -1,7 +1,6 @@
 """Writing a run: one process at a time, one transaction a record, whatever stops it."""
 
 import dataclasses
-import json
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -9,21 +8,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from standcal.job.errors import BadInput, HardwareFault
-from standcal.job.files import cannot_write
+from standcal.job.errors import HardwareFault
 from standcal.job.records import Event, Trial
 from standcal.job.world import Picture, Survey
 from standcal.runs import schema
 from standcal.runs.calibration import Calibration
+from standcal.runs.claim import locked, refuse_another
 from standcal.runs.run import Run, StoredSurvey
 from standcal.runs.schema import RunInfo, to_json
 
 RESERVE_BYTES = 131_072  # held back for the record in hand when the disk fills
 _ROOM_BYTES = 500_000  # of old frames, given up at a time on a full disk
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN)
-_HARMLESS = (".*", "run.*", "camera*", "*.log", "*.out", "*.txt", "Thumbs.db", "desktop.ini")
 
 Statement = tuple[str, Sequence[object]]
 
@@ -35,37 +31,13 @@ def now() -> str:
 @contextmanager
 def open_store(folder: Path, info: RunInfo, frames_mb: float) -> Iterator["Store"]:
     """Start a run, or resume the one in `folder`. On the way out it records how the run ended."""
-    with _locked(folder), Store(folder, info, frames_mb) as store:
+    with locked(folder), Store(folder, info, frames_mb) as store:
         try:
             yield store
         except BaseException as error:
             store.end("Interrupted" if isinstance(error, KeyboardInterrupt) else str(error) or repr(error))
             raise
         store.end(None)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / schema.LOCK)
-    try:
-        if folder.exists() and not (folder / schema.DATABASE).is_file() and not _is_free(folder):
-            raise BadInput(f"{folder} holds other things and is not a run. Give a new or empty folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire(timeout=0.5)  # `standcal status` holds it for an instant
-    except Timeout:
-        raise HardwareFault(
-            f"Another standcal is using the run in {folder}. Stop it first, or give another --run."
-        ) from None
-    except OSError as error:
-        raise cannot_write(folder, error) from None
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _is_free(folder: Path) -> bool:
-    return folder.is_dir() and all(any(map(path.match, _HARMLESS)) for path in folder.iterdir())
 
 
 class Store(Run):
@@ -142,10 +114,10 @@ class Store(Run):
         with self._writing(), self._db:
             if not self._value("SELECT count(*) FROM sqlite_master"):
                 self._db.executescript(schema.TABLES)
-            if self._value("PRAGMA application_id") == schema.APPLICATION_ID and not self._fact(dict, "info"):
+            if self._is_blank():
                 self._db.execute(*_fact("info", dataclasses.replace(self._asked, started=now())))
         info = super()._checked_info()
-        _refuse_another(self.folder, info, self._asked)
+        refuse_another(self.folder, info, self._asked)
         with self._writing():
             # A journal that stays keeps its room on a full disk; writing the reserve twice makes it large.
             self._db.executescript("PRAGMA journal_mode = PERSIST; PRAGMA secure_delete = OFF")
@@ -161,6 +133,16 @@ class Store(Run):
                 begun = schema.Progress(arm_seconds=self._stored_progress().arm_seconds, updated=now())
                 self._db.execute(*_fact("progress", begun))
         return info
+
+    def _is_blank(self) -> bool:
+        """A run that stopped before it measured anything is not tied to its flags."""
+        ours = self._value("PRAGMA application_id"), self._value("PRAGMA user_version")
+        if ours != (schema.APPLICATION_ID, schema.VERSION):
+            return False
+        measured = (
+            self._last_trial() or self.surveys() or self.calibration() or any(self.folder.glob("camera*"))
+        )
+        return not measured or self._fact(RunInfo, "info") is None
 
     def _last_trial(self) -> int:
         return int(self._value("SELECT coalesce(max(number), 0) FROM trials"))
@@ -245,21 +227,3 @@ class Store(Run):
 
 def _fact(name: str, value: Any) -> Statement:
     return "REPLACE INTO facts VALUES (?, ?)", (name, to_json(value))
-
-
-def _refuse_another(folder: Path, stored: RunInfo, asked: RunInfo) -> None:
-    """Trials of one arm, layout or method say nothing about another."""
-
-    def essentials(info: RunInfo) -> dict[str, Any]:
-        seed = None if info.world == "real" else info.seed  # a simulated arm is drawn by its seed
-        values = {"world": info.world, "method": info.method, "seed": seed, **info.fixed}
-        return dict(json.loads(to_json(values | dataclasses.asdict(info.layout))))
-
-    was, now_asked = essentials(stored), essentials(asked)
-    for name in was | now_asked:
-        if was.get(name) != now_asked.get(name):
-            kind = "another layout: " if hasattr(stored.layout, name) else ""
-            raise BadInput(
-                f"The run in {folder} was made with {kind}{name} {was.get(name)}, not {now_asked.get(name)}. "
-                "Resume it with the same flags and settings, or give another --run."
-            )

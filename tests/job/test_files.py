@@ -23,6 +23,8 @@ HOSTILE = {
     "merges": MERGES.encode(),
     "loop": b"arm: &a [*a]",
     "wide": b"[" + b"1," * 900_000 + b"1]",
+    "many bad entries": b'{"format": "standcal-corrections", "version": 1, "corrections": [%s{}]}'
+    % (b"{}," * 25_000),
     "too large": b"#" * MAX_BYTES + b"\nversion: 1",
     "binary": bytes(range(256)),
     "code": b"!!python/object/apply:os.getcwd []",
@@ -52,7 +54,7 @@ def test_a_hostile_file_gets_one_short_line_and_status_2(tmp_path, content, suff
         (read_json, '{"a": 1, "a": 2}', "'a' is given twice"),
         (read_yaml, "a: 1\nb: 1\na: 2", r"given twice \(line 3"),
         (read_yaml, "a:\n\tb: 1", "line 2: .* not tabs"),
-        (read_yaml, ALIASES, "more than 100,000 values"),
+        (read_yaml, ALIASES, "more than 30,000 values"),
         (read_json, "[" * 33 + "]" * 33, "more than 32 levels"),
     ],
 )

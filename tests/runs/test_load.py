@@ -43,6 +43,7 @@ SAVED = {
     ).encode(),
     "Unicode text": lambda t: rewritten(t, list, delimiter="\t").encode("utf-16"),
     "title and empty rows": lambda t: ("My arm,,\n\n" + t + ",,,\n\n").encode("utf-8-sig"),
+    "units and a total": lambda t: (t.replace("-9.5,", "(9.5) mm,", 1) + "Total,,-45\n").encode(),
     "capitals": lambda t: t.upper().encode(),
     "sorted": lambda t: rewritten(t, lambda rows: [r[::-1] for r in rows[:1] + sorted(rows[1:])]).encode(),
     "old Mac": lambda t: t.replace("\r\n", "\r").encode(),

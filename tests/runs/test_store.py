@@ -134,6 +134,13 @@ def test_another_kind_of_run_is_refused_and_left_alone(tmp_path, change, reason)
     assert (tmp_path / "run.sqlite").read_bytes() == before
 
 
+def test_a_run_that_never_got_going_can_start_again_with_other_flags(tmp_path):
+    with pytest.raises(HardwareFault), opened(tmp_path, "real"):
+        raise HardwareFault("No such port.")
+    with opened(tmp_path, "twin") as store:
+        assert store.info.world == "twin"
+
+
 def test_a_folder_of_other_things_is_refused_and_left_alone(tmp_path):
     (tmp_path / "thesis.pdf").write_text("mine")
     with pytest.raises(BadInput, match="not a run"), opened(tmp_path):
