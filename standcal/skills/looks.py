@@ -14,12 +14,15 @@ import numpy as np
 from standcal.arm import kinematics
 from standcal.job.layout import Layout, Pose
 from standcal.job.poses import Array, apply, transform
+from standcal.vision.held import sees_held_block
 from standcal.vision.lens import Lens
 
 _CLEARANCE_M = 0.018  # 15 mm, and 3 for an arm that arrives low
 _FINGER_HALF_WIDTH_M = 0.0125
 _PAST_FINGERS_RAD = math.radians(42)  # further below the tool's axis, the gripper's own body may hide things
-_PICK_BEARINGS_DEG = (-15, -5, 8)
+_HAND_M, _FINGERTIP_M, _HELD_END_M = (-0.084, 0.038), (0.0, 0.0125), (0.016, 0.034)  # upper corners, (x, z)
+_OFF_STACK_RAD = math.radians(35)
+_PICK_TURNS_DEG = (40, 50, 63)  # from the stack towards the row
 
 
 def place_looks(
@@ -29,25 +32,55 @@ def place_looks(
     radius, bearing, length = layout.spot_radius_m, layout.spot_bearing_rad(spot), layout.block_m[0]
     subject = [(radius - 0.035, 0.0), (radius + 0.030, length)]
     inward = math.copysign(1, math.radians(15) - bearing)
-    views = [(0.065, 0.200, 0), (0.040, 0.220, 6 * inward), (0.085, 0.200, -5 * inward)]
+    views = [(0.065, 0.200, 0), (0.055, 0.225, 7 * inward), (0.085, 0.200, -5 * inward)]
     return [
-        _aim(layout, bearing + math.radians(turn), (radius - back, height), subject, tool_from_camera, lens)
+        _aim(
+            layout,
+            bearing + math.radians(turn),
+            (radius - back, height),
+            subject,
+            tool_from_camera,
+            lens,
+            clear_of_m=_FINGERTIP_M,
+        )
         for back, height, turn in views
     ]
 
 
 def pick_looks(layout: Layout, tool_from_camera: Array | None = None, lens: Lens | None = None) -> list[Pose]:
-    """With one or two blocks in the fingers, or none: bare print behind them, on the way to the row."""
+    """With one or two blocks in the fingers, or none: bare print behind them, on the way to the row.
+
+    A camera that cannot see a held block looks at what is left of the stack instead.
+    """
+    if (
+        tool_from_camera is not None
+        and lens is not None
+        and not sees_held_block(layout, tool_from_camera, lens)
+    ):
+        return stack_looks(layout, None, tool_from_camera, lens, held=True)
+    way = math.copysign(1, layout.spot_bearing_rad(0) - layout.stack_bearing_rad)
     middle = layout.spot_radius_m - 0.080
     subject = [(middle - 0.030, 0.0), (middle + 0.030, 0.0)]
     return [
-        _aim(layout, math.radians(turn), (middle - back, 0.210), subject, tool_from_camera, lens, held=True)
-        for turn, back in zip(_PICK_BEARINGS_DEG, (0.0, 0.020, -0.010), strict=True)
+        _aim(
+            layout,
+            layout.stack_bearing_rad + way * math.radians(turn),
+            (middle - back, 0.210),
+            subject,
+            tool_from_camera,
+            lens,
+            held=True,
+        )
+        for turn, back in zip(_PICK_TURNS_DEG, (0.0, 0.020, -0.010), strict=True)
     ]
 
 
 def stack_looks(
-    layout: Layout, count: int | None, tool_from_camera: Array | None = None, lens: Lens | None = None
+    layout: Layout,
+    count: int | None,
+    tool_from_camera: Array | None = None,
+    lens: Lens | None = None,
+    held: bool = False,
 ) -> list[Pose]:
     """From above, where a block's ends do not move with its height. The whole top block is in view
     for any stack up to `count`, or up to a full one if that is None."""
@@ -57,7 +90,7 @@ def stack_looks(
     views = [(0.0, 0.130, 0), (0.015, 0.160, 5), (-0.015, 0.145, -4)]
     return [
         _aim(layout, layout.stack_bearing_rad + math.radians(turn), (radius + out, top + above), subject,
-             tool_from_camera, lens)
+             tool_from_camera, lens, held, _HELD_END_M if held else None)
         for out, above, turn in views
     ]  # fmt: skip
 
@@ -83,8 +116,9 @@ def _aim(
     tool_from_camera: Array | None,
     lens: Lens | None,
     held: bool = False,
+    clear_of_m: tuple[float, float] | None = None,
 ) -> Pose:
-    """Points are (radius, height) in the arm's plane."""
+    """Points are (radius, height) in the arm's plane. The line of sight passes above `clear_of_m`, (x, z) on the tool."""
     poses, plane_from_tool = _reachable()
     mount = _nominal_mount() if tool_from_camera is None else tool_from_camera
     half_view = math.radians(21) if lens is None else math.atan(lens.size[1] / 2 / lens.matrix[1, 1])
@@ -92,23 +126,27 @@ def _aim(
     below_axis = np.arctan2(-in_tool[..., 2], in_tool[..., 0])
     off_centre = below_axis - math.atan2(-mount[2, 2], mount[0, 2])
     cut_off = np.maximum(np.abs(off_centre) - half_view + math.radians(2), 0).sum(axis=1)
-    hidden = np.maximum(below_axis - _PAST_FINGERS_RAD, 0).sum(axis=1)
+    obstacles = [_HAND_M, *([clear_of_m] if clear_of_m else [])]
+    clear_view = min(
+        _PAST_FINGERS_RAD, *(math.atan2(mount[2, 3] - z, x - mount[0, 3]) % math.pi for x, z in obstacles)
+    )
+    hidden = np.maximum(below_axis - clear_view, 0).sum(axis=1)
     camera = (plane_from_tool @ mount)[:, [0, 2], 3]
     # In metres of viewpoint: a degree of the subject lost costs 17 mm, a degree off centre 2 mm.
-    cost = np.linalg.norm(camera - viewpoint_m, axis=1) + cut_off + hidden / 4
+    cost = np.linalg.norm(camera - viewpoint_m, axis=1) + cut_off + hidden * (1 if held else 1 / 4)
     cost += np.abs(off_centre.mean(axis=1)) / 8
 
     length, _, thickness = layout.block_m
     lowest = (2 * thickness, 0, -layout.grip_m - 0.005) if held else (0, 0, -_FINGER_HALF_WIDTH_M)
     radius, _, height = apply(plane_from_tool, [lowest])[:, 0].T
-    obstacles = max(length, layout.blocks * thickness)
-    if held:  # these looks are far round from the stack, and inside the row a block may hang lower
+    tallest = max(length, layout.blocks * thickness)
+    if held and abs(bearing_rad - layout.stack_bearing_rad) > _OFF_STACK_RAD:  # a block may hang lower there
         front = np.maximum(radius, apply(plane_from_tool, [(2 * thickness, 0, length / 2)])[:, 0, 0])
         inside = front < layout.spot_radius_m - thickness - _CLEARANCE_M
         clear = height >= np.where(inside, 2 * thickness, length) + _CLEARANCE_M
-        clear &= plane_from_tool[:, 2, 3] >= obstacles + _CLEARANCE_M
+        clear &= plane_from_tool[:, 2, 3] >= tallest + _CLEARANCE_M
     else:
-        clear = height >= obstacles + _CLEARANCE_M
+        clear = height >= tallest + _CLEARANCE_M
     return poses[int(np.argmin(np.where(clear, cost, np.inf)))]._replace(bearing_rad=bearing_rad)
 
 

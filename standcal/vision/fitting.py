@@ -1,6 +1,7 @@
 """Fitting a box of known size to a picture: weigh many poses coarsely, then pull the best onto the edges."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import cv2
@@ -8,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from standcal.job.poses import Array, apply, transform
-from standcal.vision.boxes import CORNERS, EDGES, Box, Mask, faces_in_view
+from standcal.vision.boxes import CORNERS, EDGES, Box, Mask, faces_in_view, pose_grid, steps
 from standcal.vision.sight import DIRECTIONS, Sight, unexplained_power
 
 _INSET_M = 0.003  # points this far inside a box are hidden by it even if its pose is a grid step off
 _INNER_WEIGHT = 0.5  # of an edge between two visible faces, which flat light may not show
 _SIZE_SIGMA_M = 0.0003
-_REACH_PX = (6, 4, 3, 2, 2)  # how far from the box an edge is sought, in each round
+_REACH_PX = (6, 4, 2)  # how far from the box an edge is sought, in each round
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Fit:
     outline: Mask  # whether that edge is on the outline
     found: Array  # 1 where the picture has an edge there, 0 where it has none
     weight: Array  # low where the print could have made the edge
+    contrast: float  # of the outline, 0 to 1
     seen: float
+    spill: float  # share of the print just outside the outline that is hidden too
     in_view: float  # share of the outline
 
     def support(self, chosen: Mask | None = None) -> float:
@@ -42,20 +45,38 @@ class Fit:
         chosen = self.outline if chosen is None else chosen
         return float(self.found[chosen] @ self.weight[chosen] / (self.weight[chosen].sum() + 0.5))
 
+    @cached_property
+    def weakest(self) -> float:
+        """The support of the outline's worst side. Grain can stand in for a long side, but not for an end."""
+        sides = np.flatnonzero(np.bincount(self.edge[self.outline], minlength=1) >= 4)
+        return min((self.support(self.edge == side) for side in sides), default=0.0)
+
     @property
     def convincing(self) -> bool:
-        return self.support() > 0.7 and self.seen < 0.04 and self.in_view > 0.6
+        return self.support() > 0.7 and self.seen < 0.04 and self.spill < 0.3 and self.in_view > 0.5
+
+    @property
+    def beyond_doubt(self) -> bool:
+        """So good that no other pose need be tried."""
+        return self.convincing and self.support() > 0.85 and self.weakest > 0.5 and self.spill < 0.05
 
     @property
     def quality(self) -> float:
         """For choosing between fits to the same thing."""
-        return self.support() + 0.25 * self.support(~self.outline) - 3 * self.seen
+        edges = (
+            0.8 * self.support()
+            + 0.2 * self.weakest
+            + 0.2 * self.support(~self.outline)
+            + 0.3 * self.contrast
+        )
+        return edges - 3 * self.seen - 0.5 * self.spill
 
 
 def inner_points(size_m: Array) -> Array:
-    inner = np.maximum(size_m - 2 * _INSET_M, 0)
-    axes = [np.linspace(-side / 2, side / 2, int(np.clip(side / 0.009, 0, 6)) + 2) for side in inner]
-    return np.stack([np.ravel(a) for a in np.meshgrid(*axes)], axis=-1) + np.array([0, 0, size_m[2] / 2])
+    """A lattice that is finest along the block's length."""
+    inner, counts = np.maximum(size_m - 2 * _INSET_M, 0), np.array([2, 3, 6])[np.argsort(np.argsort(size_m))]
+    lattice = np.indices(counts).reshape(3, -1).T / (counts - 1) - 0.5
+    return np.asarray(lattice * inner + (0, 0, size_m[2] / 2))
 
 
 def cells_behind(sight: Sight, poses: Array, size_m: Array) -> NDArray[np.int32]:
@@ -63,10 +84,11 @@ def cells_behind(sight: Sight, poses: Array, size_m: Array) -> NDArray[np.int32]
 
 
 def cover(sight: Sight, poses: Array, size_m: Array) -> Cover:
-    codes = (~sight.blocked * np.uint8(1) + sight.seen + 2 * sight.hidden.astype(np.uint8)).ravel()
-    behind = codes[cells_behind(sight, poses, size_m)]
-    in_view, seen, hidden = (np.mean(test, axis=1) for test in (behind > 0, behind == 2, behind == 3))
-    return Cover(in_view, seen, hidden)
+    behind = cells_behind(sight, poses, size_m)
+    clear, seen, hidden = (
+        mask.ravel()[behind].mean(axis=1) for mask in (~sight.blocked, sight.seen, sight.hidden)
+    )
+    return Cover(clear, seen, hidden)
 
 
 def edge_scores(sight: Sight, poses: Array, size_m: Array, blocked: Mask) -> Array:
@@ -99,19 +121,25 @@ def best_apart(sight: Sight, poses: Array, size_m: Array, scores: Array, count: 
     return chosen
 
 
-def refine(sight: Sight, box: Box, sigma: tuple[float, ...], blocked: Mask, near: bool = False) -> Fit:
-    """`sigma` says how far the box may move (x, y, z) and turn (about x, y, z) in its own frame.
+def refine(
+    sight: Sight, box: Box, sigma: tuple[float, ...], blocked: Mask, near: bool = False, settled: bool = False
+) -> Fit:
+    """`sigma` says how far the box may move (x, y, z), turn (about x, y, z) and grow, in its own frame.
 
-    Its size gives a little too, for real blocks and their rounded edges. `near` things are out of focus,
-    and are fitted in the coarse picture.
+    Its size gives a little by default, for real blocks and their rounded edges. `near` things are out of
+    focus, and are fitted in the coarse picture. A `settled` box is within two pixels already.
     """
-    prior = 1 / np.maximum([*sigma, *[_SIZE_SIGMA_M] * 3], 1e-7) ** 2
+    prior = 1 / np.array([*sigma, *[_SIZE_SIGMA_M] * 3][:9]) ** 2
     moved, zoom = np.zeros(9), 2 if near else 1
     unit, edge, outline = _edge_points(sight, box, zoom)
-    for reach in _REACH_PX:
+    # A block's edge runs on from point to point. Print and specks do not.
+    index = np.arange(len(edge))
+    close = (edge[:, None] == edge) & (np.abs(index[:, None] - index) <= 3)
+    along = close.astype(np.float32) / close.sum(axis=1, keepdims=True, dtype=np.float32)
+    for reach in _REACH_PX[-1:] if settled else _REACH_PX:
         pixels, normals, usable = _in_picture(sight, box, unit, edge, blocked)
-        power, own = _profiles(sight, pixels, normals, reach + 1, zoom)
-        shift, weight = _nearest_edges(power, own, edge, _least_slope(sight, zoom))
+        power, own, least = _profiles(sight, pixels, normals, reach + 1, zoom)
+        shift, weight = _nearest_edges(power, own, least, along)
         weight *= usable * np.where(outline, 1, _INNER_WEIGHT)
         jacobian, step = _jacobian(sight, box, unit, normals) / zoom, np.zeros(9)
         for scale in (reach / 2, reach / 3, reach / 4):
@@ -125,33 +153,79 @@ def refine(sight: Sight, box: Box, sigma: tuple[float, ...], blocked: Mask, near
     return measure(sight, box, blocked, near)
 
 
+def best_fit(
+    sight: Sight, poses: Array, size_m: Array, resting: Array, sigma: tuple[float, ...], near: bool = False
+) -> Fit | None:
+    """Refine the most promising poses, until one is beyond doubt. Fingers hide no part of a `near` box."""
+    if not len(poses):
+        return None
+    blocked = sight.hand if near else sight.blocked
+    scores, fits = edge_scores(sight, poses, size_m, blocked), []
+    for index in best_apart(sight, poses, size_m, scores, 3):
+        fits.append(refine(sight, Box(poses[index], size_m, resting), sigma, blocked, near))
+        if fits[-1].beyond_doubt or fits[-1].support() < 0.3:
+            break
+    return max(fits, key=lambda fit: fit.quality)
+
+
+def slid(sight: Sight, fit: Fit, sigma: tuple[float, ...]) -> Fit:
+    """A lying block's long sides fit just as well when it is off along its length, so try it further along."""
+    poses = pose_grid(fit.box.table_from_box, steps(0.009, 0.001))
+    scores = edge_scores(sight, poses, fit.box.size_m, sight.blocked)
+    peaks = [
+        n
+        for n in np.argsort(-scores)
+        if scores[n] == scores[max(n - 1, 0) : n + 2].max() and abs(n - len(poses) // 2) > 1
+    ]
+    others = [
+        refine(sight, replace(fit.box, table_from_box=poses[n]), sigma, sight.blocked, settled=True)
+        for n in peaks[:2]
+    ]
+    return max([fit, *others], key=lambda other: other.quality)
+
+
 def measure(sight: Sight, box: Box, blocked: Mask, near: bool = False) -> Fit:
     """How well the picture bears out this box, without moving it."""
     zoom = 2 if near else 1
     unit, edge, outline = _edge_points(sight, box, zoom)
     pixels, normals, usable = _in_picture(sight, box, unit, edge, blocked)
-    power, own = _profiles(sight, pixels, normals, 2, zoom)
-    least = _least_slope(sight, zoom) ** 2
-    peaks = (power[:, 1:-1] >= power[:, :-2]) & (power[:, 1:-1] >= power[:, 2:]) & (power[:, 1:-1] > least)
-    found = (peaks & (own[:, 1:-1] > np.maximum(least, 0.1 * power[:, 1:-1]))).any(axis=1)
-    printed = (power - own)[:, 1:-1].max(axis=1) > 4 * least
+    power, own, least = _profiles(sight, pixels, normals, 4, zoom)
+    before, middle, after = power[:, 2:5], power[:, 3:6], power[:, 4:7]
+    # A ripple beside a strong edge is compression's doing.
+    floor = np.maximum(np.maximum(least**2, 0.1 * middle), 0.06 * own.max(axis=1, keepdims=True))
+    found = ((middle >= before) & (middle >= after) & (own[:, 3:6] > floor)).any(axis=1)
+    printed = ((power - own)[:, 3:6] > 4 * least**2).any(axis=1)
     weight = np.where(found | ~printed, 1.0, 0.25)
-    seen = float(cover(sight, box.table_from_box[None], box.size_m).seen[0])
+    slope = np.sqrt(own[:, 3:6].max(axis=1))[usable & outline]
+    contrast = float((slope / (slope + 0.08)).sum() / (len(slope) + 1))
+    shape = sight.covered_by([box.corners()]).astype(np.uint8)
+    inside = cv2.erode(shape, np.ones((5, 5), np.uint8)) > 0
+    ring = cv2.dilate(shape, np.ones((13, 13), np.uint8)) > cv2.dilate(shape, np.ones((5, 5), np.uint8))
+    seen = float((sight.seen & inside).sum() / (inside.sum() + 1))
+    hidden = (sight.hidden & ring).sum()
+    spill = float(hidden / (hidden + (sight.seen & ring).sum() + 40))
     points = apply(box.table_from_box, unit * box.size_m)
     in_view = float(usable[outline].mean()) if outline.any() else 0.0
     return Fit(
-        box, points[usable], edge[usable], outline[usable], found[usable] * 1.0, weight[usable], seen, in_view
+        box,
+        points[usable],
+        edge[usable],
+        outline[usable],
+        found[usable] * 1.0,
+        weight[usable],
+        contrast,
+        seen,
+        spill,
+        in_view,
     )
-
-
-def _least_slope(sight: Sight, zoom: int) -> float:
-    return (0.005 + 1.5 * sight.noise) * (1.3 if zoom == 2 else 1)
 
 
 def _project(sight: Sight, poses: Array, points_m: Array) -> tuple[NDArray[Any], NDArray[Any]]:
     """Fine pixels' x and y, each (poses, points)."""
-    rows = np.einsum("ij,njk->ink", sight.pixel_from_table, poses, optimize=True).astype(np.float32)
-    x, y, depth = rows @ np.c_[points_m, np.ones(len(points_m))].T.astype(np.float32)
+    rows = (sight.pixel_from_table @ poses).astype(np.float32).swapaxes(0, 1).reshape(-1, 4)
+    x, y, depth = (rows[:, :3] @ points_m.T.astype(np.float32) + rows[:, 3:]).reshape(
+        3, len(poses), len(points_m)
+    )
     depth = np.maximum(depth, 1e-3)
     return x / depth, y / depth
 
@@ -160,7 +234,7 @@ def _edge_points(sight: Sight, box: Box, zoom: int) -> tuple[Array, NDArray[np.i
     """Points of the unit box every few pixels along the edges in view."""
     faces = faces_in_view(box.table_from_box, box.size_m, sight.eye_m)
     ends = sight.project(box.corners())[EDGES]
-    counts = np.clip(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / (4 * zoom), 1, 60).astype(int)
+    counts = np.clip(np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) / (5 * zoom), 1, 40).astype(int)
     counts *= faces > 0
     edge = np.repeat(np.arange(len(EDGES)), counts)
     along = (np.arange(len(edge)) - (np.cumsum(counts) - counts)[edge] + 1) / (counts[edge] + 1)
@@ -174,25 +248,36 @@ def _in_picture(
     pixels = sight.project(apply(box.table_from_box, unit * box.size_m))
     ends = sight.project(box.corners())[EDGES]
     dx, dy = (ends[:, 1] - ends[:, 0]).T
-    normals = (np.c_[-dy, dx] / (np.hypot(dx, dy)[:, None] + 1e-9))[edge]
+    normals = (np.stack([-dy, dx], axis=1) / (np.hypot(dx, dy)[:, None] + 1e-9))[edge]
     return pixels, normals, ~blocked.ravel()[sight.cells(*pixels.T)]
 
 
-def _profiles(sight: Sight, pixels: Array, normals: Array, reach: int, zoom: int) -> tuple[Array, Array]:
-    """Squared slope across each point, (points, 2 reach + 1), and the part that the print leaves."""
-    across = np.arange(-reach - 1, reach + 2)[:, None, None] * normals[:, None, None]
-    along = np.array([-1.3, 0, 1.3])[:, None] * (normals[:, ::-1] * (1, -1))[:, None, None]
-    where = (((pixels + 0.5) / zoom - 0.5)[:, None, None] + across + along).astype(np.float32)
-    source = sight.fine if zoom == 1 else sight.coarse
-    flat = where.reshape(len(pixels), -1, 2)
-    values = cv2.remap(source, flat[..., 0], flat[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    values = values.reshape(len(pixels), -1, 3, 4)
-    mean = (values[:, :, 0] + values[:, :, 1] + values[:, :, 2]) / 3
-    light, red, blue, printed = np.moveaxis((mean[:, 2:] - mean[:, :-2]) / 2, -1, 0)
-    return light**2 + red**2 + blue**2, unexplained_power(light, red, blue, printed)
+def _profiles(
+    sight: Sight, pixels: Array, normals: Array, reach: int, zoom: int
+) -> tuple[Array, Array, Array]:
+    """Squared slope across each point, (points, 2 reach + 1), the part of it that the print leaves,
+    and the least slope that is more than noise, (points, 1)."""
+    across = np.arange(-reach - 1, reach + 2, dtype=np.float32)
+    along = np.array([-1.5, 0, 1.5], np.float32)[:, None, None]
+    x, y = ((pixels + 0.5) / zoom - 0.5).T.astype(np.float32)[..., None]
+    nx, ny = normals.T.astype(np.float32)[..., None]
+    xs, ys = (x + nx * across + ny * along), (y + ny * across - nx * along)
+    source, shape = sight.fine if zoom == 1 else sight.coarse, (-1, len(across))
+    values = cv2.remap(
+        source, xs.reshape(shape), ys.reshape(shape), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
+    )
+    total = np.ascontiguousarray(values.reshape(3, len(pixels), -1, 4).sum(axis=0).transpose(2, 0, 1))
+    light, red, blue, printed = (total[..., 2:] - total[..., :-2]) / 6
+    # The print may lie a pixel off, so let it explain what it would explain one pixel to either side.
+    sides = np.pad(printed, ((0, 0), (1, 1)), "edge")
+    rising = np.maximum(np.maximum(sides[:, :-2], sides[:, 2:]) * 0.6, printed)
+    falling = np.minimum(np.minimum(sides[:, :-2], sides[:, 2:]) * 0.6, printed)
+    printed = np.where(light > 0, rising, falling)
+    least = 0.005 + 1.5 * sight.noise * np.exp(total[0].mean(axis=1, keepdims=True) / -3)
+    return light**2 + red**2 + blue**2, unexplained_power(light, red, blue, printed), least
 
 
-def _nearest_edges(power: Array, own: Array, edge: NDArray[np.intp], least: float) -> tuple[Array, Array]:
+def _nearest_edges(power: Array, own: Array, least: Array, along: Array) -> tuple[Array, Array]:
     """For each point: the shift in pixels to the likeliest edge, and how far to trust it."""
     slope = np.sqrt(power)
     before, middle, after = slope[:, :-2], slope[:, 1:-1], slope[:, 2:]
@@ -200,12 +285,9 @@ def _nearest_edges(power: Array, own: Array, edge: NDArray[np.intp], least: floa
     offsets = np.arange(-reach, reach + 1)
     strength = np.sqrt(own[:, 1:-1])
     merit = strength / (strength + 4 * least) * (strength / (middle + 1e-6))
-    # A block's edge runs on from point to point. Print and specks do not.
-    index = np.arange(len(edge))
-    close = (edge[:, None] == edge) & (np.abs(index[:, None] - index) <= 4)
-    shared = close @ merit / close.sum(axis=1, keepdims=True)
-    worth = (middle >= before) * (middle >= after) * merit * shared * np.exp(-0.5 * (offsets / reach) ** 2)
-    best = (index, worth.argmax(axis=1))
+    peaks = (middle >= before) & (middle >= after)
+    worth = peaks * merit * (along @ merit) * np.exp(-0.5 * (offsets / reach) ** 2)
+    best = (np.arange(len(worth)), worth.argmax(axis=1))
     bend = np.minimum(before[best] - 2 * middle[best] + after[best], -1e-6)
     fraction = np.clip((before[best] - after[best]) / (2 * bend), -0.5, 0.5)
     return offsets[best[1]] + fraction, np.sqrt(worth[best])
@@ -216,5 +298,8 @@ def _jacobian(sight: Sight, box: Box, unit: Array, normals: Array) -> Array:
     matrix, points = sight.pixel_from_table @ box.table_from_box, unit * box.size_m
     projected = points @ matrix[:, :3].T + matrix[:, 3]
     depth = np.maximum(projected[:, 2:], 1e-3)
-    towards = np.c_[normals, -(normals * projected[:, :2] / depth).sum(axis=1)] / depth @ matrix[:, :3]
-    return np.asarray(np.c_[towards, np.cross(points, towards), towards * unit])
+    towards = (
+        normals @ matrix[:2, :3] - (normals * projected[:, :2] / depth).sum(axis=1)[:, None] * matrix[2, :3]
+    ) / depth
+    turning = points[:, [1, 2, 0]] * towards[:, [2, 0, 1]] - points[:, [2, 0, 1]] * towards[:, [1, 2, 0]]
+    return np.concatenate([towards, turning, towards * unit], axis=1)

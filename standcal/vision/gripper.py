@@ -10,8 +10,8 @@ _FINGER = (
     ((-40, 0, 3, 16.5), (-47, -3, 3, 17.5), (-65, -12, 3, 17.5)),
     ((-55, 0, 27.6, 29), (-65, -12, 27.6, 29), (-88, 0, 27.6, 29)),
 )
-_HAND = ((-82, -15, 15, 38), (-118, -15, 15, 38))
-_DOUBT_MM = 3.0  # of the mount and of the gap
+_HAND = ((-85, -13, 13, 35), (-118, -13, 13, 35))  # the servo; some mounts put the lens just above it
+_DOUBT_MM = 2.0  # of the mount and of the gap
 
 
 def finger_hulls(gap_m: float) -> list[Array]:

@@ -1,47 +1,113 @@
 """Do the fingers hold no block, one, or two?"""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from standcal.job.layout import TIP_AIM_M
-from standcal.job.poses import Array, held, turned
+from standcal.job.layout import TIP_AIM_M, Layout
+from standcal.job.poses import Array, apply, held, turned
 from standcal.job.rules import Result
-from standcal.vision.boxes import ON_END, Box, pose_grid, size_of, steps
-from standcal.vision.fitting import Fit, best_apart, cover, edge_scores, refine
+from standcal.vision.boxes import CORNERS, EDGES, ON_END, Box, pose_grid, steps
+from standcal.vision.eye import Unclear, View
+from standcal.vision.fitting import Fit, best_fit, cover
+from standcal.vision.lens import Lens
 from standcal.vision.sight import Sight
-from standcal.vision.verdict import Verdict
+from standcal.vision.stack import read_stack, stack_room
+from standcal.vision.verdict import Question, Verdict
 
 # A held box "rests" on the end that the camera sees: x runs along the fingers, and z down the block.
 _RESTING = np.diag([1.0, -1, -1]) @ ON_END
 _IN_FINGERS = (0.005, 0.002, 0.005, 0.015, 0.03, 0.02)
+_SECOND_BLOCK_M = 0.003  # it may sit higher or lower than the first, which looks like another thickness
+_DEPTH_SIGMA_M = 0.0012  # from the mount, and from a block that is not quite as wide as it should be
+_CLEAR_LEAD = 0.06
+_IN_PICTURE_RAD = math.radians(2)
 
 
-def judge_pick(sight: Sight) -> Verdict:
-    size = size_of(sight.layout, _RESTING)
-    ideal = sight.table_from_tool @ Box.of(held(sight.layout), sight.layout, _RESTING).table_from_box
-    poses = pose_grid(ideal, np.arange(-0.016, 0.0121, 0.002), steps(0.003, 0.00075), steps(0.010, 0.001))
-    covers = cover(sight, poses, size)
-    open_poses = poses[covers.seen < 0.1 * covers.in_view]
-    fits = []
-    if len(open_poses):
-        scores = edge_scores(sight, open_poses, size, sight.hand)
-        fits = [
-            refine(sight, Box(open_poses[i], size, _RESTING), _IN_FINGERS, sight.hand, near=True)
-            for i in best_apart(sight, open_poses, size, scores, 4)
-        ]
-    best = max(fits, key=lambda fit: fit.quality, default=None)
-    if best is not None and best.support() > 0.7:
-        pose = np.linalg.inv(sight.table_from_tool) @ best.box.table_from_block
+def sees_held_block(layout: Layout, tool_from_camera: Array, lens: Lens) -> bool:
+    """A camera that sits high and is pitched little looks over a block in the fingers."""
+    length, _, thickness = layout.block_m
+    x, y, z = apply(np.linalg.inv(tool_from_camera) @ held(layout), [(length / 2, 0, thickness / 2)])[0]
+    limit = (lens.matrix[1, 2] if y < 0 else lens.size[1] - lens.matrix[1, 2]) / lens.matrix[1, 1]
+    towards_fingers = y * tool_from_camera[2, 1] < 0
+    return bool(not towards_fingers or math.atan2(abs(y), z) < math.atan(limit) - _IN_PICTURE_RAD)
+
+
+def judge_pick(view: View, question: Question) -> Verdict:
+    layout, mount = question.layout, question.tool_from_camera
+    ideal = Box.of(view.table_from_camera @ np.linalg.inv(mount) @ held(layout), layout, _RESTING)
+    if not sees_held_block(layout, mount, view.lens):
+        return _by_the_stack(view, question, ideal)
+    size, thickness = ideal.size_m, layout.block_m[2]
+    room = Box(ideal.table_from_box @ turned(0, (0, 0, -0.012)), size + (0.030, 0.014, -0.020), _RESTING)
+    sight = Sight(view, layout, mount, question.finger_gap_m, room.corners())
+
+    def fit_of(blocks: int, depths_m: Array, sigma: tuple[float, ...]) -> Fit | None:
+        own = size * (blocks, 1, 1)
+        inward = own[0] / 2 - depths_m - (TIP_AIM_M - thickness / 2)
+        poses = pose_grid(ideal.table_from_box, inward, steps(0.002, 0.001), steps(0.009, 0.001))
+        covers = cover(sight, poses, own)
+        return best_fit(sight, poses[covers.seen < 0.1 * covers.in_view], own, _RESTING, sigma, near=True)
+
+    def depth_m(fit: Fit) -> float:
+        """From the face that the camera sees to the fingertips."""
+        face = apply(fit.box.table_from_box, [(-fit.box.size_m[0] / 2, 0, layout.block_m[0] - layout.grip_m)])
+        return -float(apply(np.linalg.inv(sight.table_from_tool), face)[0, 0])
+
+    def merit(fit: Fit | None, blocks: int) -> float:
+        """Only fingers that reach past the first block can take a second."""
+        if fit is None or fit.support() < 0.6 or fit.seen > 0.04:
+            return -math.inf
+        too_deep = (depth_m(fit) - thickness - 0.0005) * (1 if blocks == 1 else -1)
+        return fit.quality - 0.05 * (max(0.0, too_deep + _DEPTH_SIGMA_M) / _DEPTH_SIGMA_M) ** 2
+
+    one = fit_of(1, np.arange(0, thickness + 0.004, 0.002), _IN_FINGERS)
+    two = None
+    if one is None or not one.beyond_doubt or depth_m(one) > thickness - 0.002:
+        two = fit_of(2, thickness + np.arange(-0.001, 0.014, 0.002), (*_IN_FINGERS, _SECOND_BLOCK_M))
+    fits = tuple(fit for fit in (one, two) if fit is not None)
+    if max(merit(one, 1), merit(two, 2)) < 0.3:
+        if _see_through(sight, ideal):
+            return Verdict(Result.MISSED, "The sheet shows where a held block would hide it.", view=view)
         return Verdict(
-            Result.GRASPED if size[0] / 2 - pose[0, 3] < 0.0155 else Result.PUSHED,
-            "",
-            None,
-            None,
-            pose,
-            sight.view,
-            (best,),
+            None, "Neither a block nor the sheet shows between the fingers.", view=view, fits=fits[:1]
         )
-    if cover(sight, ideal[None], size).seen[0] > 0.05:
-        return Verdict(Result.MISSED, "", view=sight.view)
-    return Verdict(None, "?", view=sight.view, fits=tuple(fits[:1]))
+    lead = merit(one, 1) - merit(two, 2)
+    best = one if lead > 0 else two
+    if best is None or abs(lead) < _CLEAR_LEAD:
+        return Verdict(None, "The fingers hold one block or two: both fit.", view=view, fits=fits)
+    first = best.box.table_from_box @ turned(0, ((thickness - best.box.size_m[0]) / 2, 0, 0))
+    pose = np.linalg.inv(sight.table_from_tool) @ Box(first, size, _RESTING).table_from_block
+    end_in_view = (best.edge[:, None] == np.flatnonzero(~CORNERS[EDGES, 2].any(axis=1))).any()
+    result, what = (Result.GRASPED, "One block is") if lead > 0 else (Result.PUSHED, "Two blocks are")
+    reason = f"{what} in the fingers, which reach {depth_m(best) * 1e3:.0f} mm down from the upper face."
+    return Verdict(result, reason, None, None, pose if end_in_view else None, view, (best,))
+
+
+def _see_through(sight: Sight, ideal: Box) -> bool:
+    shape = sight.covered_by([ideal.corners(-0.001)]) & ~sight.blocked
+    seen, hidden = (sight.seen & shape).sum(), (sight.hidden & shape).sum()
+    return bool(seen > max(30, 3 * hidden))
+
+
+def _by_the_stack(view: View, question: Question, ideal: Box) -> Verdict:
+    """Count what the pick left behind."""
+    if question.stack is None:
+        return Verdict(
+            None, "A held block is outside the picture. Pitch the camera towards the fingers.", view=view
+        )
+    layout = question.layout
+    sight = Sight(view, layout, question.tool_from_camera, question.finger_gap_m, stack_room(view, layout))
+    sight.set_aside(
+        [ideal, replace(ideal, table_from_box=ideal.table_from_box @ turned(0, (0.010, 0, 0)))], 0.003
+    )
+    try:
+        left = read_stack(sight, None)
+    except Unclear as unclear:
+        return Verdict(None, str(unclear), view=view)
+    result = {0: Result.MISSED, 1: Result.GRASPED, 2: Result.PUSHED}.get(question.stack - left.count)
+    reason = (
+        f"The stack had {question.stack} blocks and has {left.count}. This mount cannot see a held block."
+    )
+    return Verdict(result, reason, view=view, fits=() if left.fit is None else (left.fit,))

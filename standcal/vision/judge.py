@@ -5,7 +5,6 @@ from standcal.vision.eye import Eye, Unclear
 from standcal.vision.frames import Image
 from standcal.vision.held import judge_pick
 from standcal.vision.placed import judge_place
-from standcal.vision.sight import Sight
 from standcal.vision.verdict import Question, Verdict
 
 __all__ = ["Question", "Verdict", "annotate", "judge"]
@@ -19,7 +18,6 @@ def judge(image: Image, eye: Eye, question: Question) -> Verdict:
         view = eye.locate(image)
     except Unclear as unclear:
         return Verdict(None, str(unclear))
-    sight = Sight(view, question.layout, question.tool_from_camera, question.finger_gap_m)
     if question.kind == "place" and question.spot is not None:
-        return judge_place(sight, question.spot, question.standing)
-    return judge_pick(sight)
+        return judge_place(view, question, question.spot)
+    return judge_pick(view, question)

@@ -4,113 +4,154 @@ import math
 
 import numpy as np
 
-from standcal.job.poses import Array, turned
+from standcal.job.poses import Array, apply, turned
 from standcal.job.rules import Result
 from standcal.vision.boxes import ON_END, Box, pose_grid, size_of, steps
-from standcal.vision.fitting import Fit, best_apart, cells_behind, cover, edge_scores, refine
-from standcal.vision.search import lying_blocks
+from standcal.vision.fitting import Fit, best_apart, best_fit, cells_behind, cover, edge_scores, refine
+from standcal.vision.search import lying_blocks, overlap
 from standcal.vision.sight import Sight
-from standcal.vision.verdict import Verdict
+from standcal.vision.verdict import Question, Verdict
+from standcal.vision.eye import View
+from standcal.job.layout import Layout
 
 REACH_M = 0.022  # a block further from its spot than this, along or across the row, is not looked for
 _ON_TABLE = (0.005, 0.005, 0.0002, 0.002, 0.002, 0.2)
-_FREE_TO_TILT = (0.005, 0.005, 0.0005, 0.1, 0.1, 0.2)
+_PROPPED = (0.005, 0.005, 0.002, 0.2, 0.2, 0.2)
+_CLEAR_LEAD = 0.1  # in quality, for one reading of the picture over another
 _MOST_TILT_RAD = math.radians(3.5)
 _SHOWS_THROUGH = 0.06  # share of a pose's area with print in plain view that rules the pose out
 
 
-def judge_place(sight: Sight, spot: int, standing: tuple[int, ...]) -> Verdict:
-    centre, size = _spot_frame(sight, spot), size_of(sight.layout, ON_END)
+def judge_place(view: View, question: Question, spot: int) -> Verdict:
+    layout = question.layout
+    centre, size = _spot_frame(view, layout, spot), size_of(layout, ON_END)
+    room = Box(centre, size + 2 * np.array([REACH_M + 0.008, REACH_M + 0.005, 0]), ON_END).corners()
+    sight = Sight(view, layout, question.tool_from_camera, question.finger_gap_m, room)
+    if cover(sight, centre[None], size).in_view[0] < 0.5:
+        return Verdict(None, f"Spot {spot + 1} is outside the picture or behind the fingers.", view=view)
+
     moves = steps(REACH_M, 0.002)
-    poses = pose_grid(centre, moves, moves, yaw=np.radians(steps(16, 8)))
-    covers = cover(sight, poses, size)
-    open_poses = poses[covers.seen < _SHOWS_THROUGH]
-    best = _upright(sight, open_poses)
-    if best is not None and best.convincing:
-        return _standing(sight, best, centre)
-
-    if cover(sight, centre[None], size).in_view[0] < 0.6:
-        return Verdict(
-            None, f"Spot {spot + 1} is outside the picture or behind the fingers.", view=sight.view
+    poses = _possible(sight, pose_grid(centre, moves, moves, yaw=np.radians(steps(12, 12))), size)
+    best = best_fit(sight, poses, size, ON_END, _ON_TABLE)
+    if best is None or not best.convincing:
+        swivelled = _possible(
+            sight, pose_grid(centre, moves, moves, yaw=np.radians(np.arange(28, 160, 17.7))), size
         )
-    tried = () if best is None else (best,)
-    if not _room_for_a_block(sight, open_poses):
-        return Verdict(
-            Result.FELL, "The sheet shows wherever a standing block would hide it.", view=sight.view
+        best = _better(best, best_fit(sight, swivelled, size, ON_END, _ON_TABLE))
+    if (best is None or best.support() < 0.4) and not _room_for_a_block(sight, poses):
+        return Verdict(Result.FELL, "The sheet shows wherever a standing block would hide it.", view=view)
+    upright = best if best is not None and best.convincing else None
+    if upright is not None:
+        # A block that leans a little still fits an upright box in part, so let the box tilt and see.
+        touching = _touches_fingers(sight, upright.box)
+        free = refine(
+            sight, upright.box, _PROPPED, sight.blocked, settled=upright.beyond_doubt and not touching
         )
+        if touching or (free.box.tilt_rad > _MOST_TILT_RAD and free.quality > upright.quality + 0.03):
+            leaning = _better(free, _leaning(sight, centre))
+            if (
+                leaning is not None
+                and leaning.convincing
+                and leaning.box.tilt_rad > 1.5 * _MOST_TILT_RAD
+                and touching
+            ):
+                return _fallen(view, leaning)
+            if touching:
+                return Verdict(
+                    None, "The block touches the fingers, which may prop it up.", view=view, fits=(upright,)
+                )
+            upright = None
+        elif upright.beyond_doubt:
+            return _standing(view, upright, centre)
 
-    swivelled = pose_grid(centre, moves, moves, yaw=np.radians(np.arange(24, 157, 11)))
-    other = _upright(sight, swivelled[cover(sight, swivelled, size).seen < _SHOWS_THROUGH])
-    if other is not None and other.convincing:
-        return _standing(sight, other, centre)
-    neighbours = [Box(_spot_frame(sight, n), size, ON_END) for n in standing if n != spot]
-    sight.set_aside(neighbours, 0.0)
-    fallen = next(iter(lying_blocks(sight, centre[:2, 3], 0.075, 1)), None) or _leaning(sight, centre)
+    # From the arm, a block that lies along the radius looks much like one that stands. Let them compete.
+    reach = 1.5 * size[2]
+    wide = sight.around(np.vstack([room, Box(centre, np.array([2 * reach, 2 * reach, 0]), ON_END).corners()]))
+    wide.set_aside(
+        [Box(_spot_frame(view, layout, n), size, ON_END) for n in question.standing if n != spot], 0.0
+    )
+    fallen = next(iter(lying_blocks(wide, centre[:2, 3], size[2], 1)), None)
+    if upright is not None:
+        if (
+            fallen is None
+            or overlap(wide, fallen.box, upright.box) < 0.5
+            or upright.quality > fallen.quality + _CLEAR_LEAD
+        ):
+            return _standing(view, upright, centre)
+        if fallen.quality < upright.quality + _CLEAR_LEAD:
+            return Verdict(
+                None, "A standing and a lying block fit equally well.", view=view, fits=(upright, fallen)
+            )
+    fallen = fallen or _leaning(wide, centre)
     if fallen is not None:
-        how = "leans" if fallen.box.resting is ON_END else "lies"
-        pose = fallen.box.table_from_block
-        return Verdict(Result.FELL, f"The block {how} by its spot.", None, pose, None, sight.view, (fallen,))
+        # One that fell earlier may lie there. It must account for all that is hidden at the spot.
+        sight.set_aside([fallen.box], 0.002)
+        if not _room_for_a_block(sight, poses):
+            return _fallen(view, fallen)
     reason = f"Something covers spot {spot + 1}, but no block fits it. Clear the spot, or light it better."
-    return Verdict(None, reason, view=sight.view, fits=tried)
+    return Verdict(None, reason, view=view, fits=tuple(fit for fit in (best, fallen) if fit is not None))
 
 
-def _spot_frame(sight: Sight, spot: int) -> Array:
-    layout = sight.layout
-    return turned(layout.spot_bearing_rad(spot), (*sight.view.printed(layout.spot_xy_m(spot)), 0))
+def _spot_frame(view: View, layout: Layout, spot: int) -> Array:
+    return turned(layout.spot_bearing_rad(spot), (*view.printed(layout.spot_xy_m(spot)), 0))
 
 
-def _best_fit(sight: Sight, poses: Array, sigma: tuple[float, ...]) -> Fit | None:
-    if not len(poses):
-        return None
-    size = size_of(sight.layout, ON_END)
-    scores = edge_scores(sight, poses, size, sight.blocked)
-    fits = []
-    for index in best_apart(sight, poses, size, scores, 3):
-        if scores[index] > 0.75 * scores.max():
-            fits.append(refine(sight, Box(poses[index], size, ON_END), sigma, sight.blocked))
-    return max(fits, key=lambda fit: fit.quality, default=None)
+def _possible(sight: Sight, poses: Array, size_m: Array) -> Array:
+    """The poses through which no print shows. One point near the top rules most of them out."""
+    tops = poses[:, :3, 3] + 0.92 * size_m[2] * poses[:, :3, 2]
+    poses = poses[~sight.seen.ravel()[sight.cells(*sight.project(tops).T)]]
+    return np.asarray(
+        poses[sight.seen.ravel()[cells_behind(sight, poses, size_m)].mean(axis=1) < _SHOWS_THROUGH]
+    )
 
 
-def _upright(sight: Sight, poses: Array) -> Fit | None:
-    return _best_fit(sight, poses, _ON_TABLE)
+def _better(one: Fit | None, other: Fit | None) -> Fit | None:
+    return max((fit for fit in (one, other) if fit is not None), key=lambda fit: fit.quality, default=None)
 
 
-def _standing(sight: Sight, fit: Fit, centre: Array) -> Verdict:
-    """A block that leans a little still fits an upright box in part, so let the box tilt and see."""
-    free = refine(sight, fit.box, _FREE_TO_TILT, sight.blocked)
-    if free.box.tilt_rad > _MOST_TILT_RAD and free.quality > fit.quality:
-        reason = f"The block seems to lean by {math.degrees(free.box.tilt_rad):.0f}°."
-        return Verdict(None, reason, view=sight.view, fits=(free,))
+def _touches_fingers(sight: Sight, box: Box) -> bool:
+    fingers = apply(np.linalg.inv(box.table_from_box), np.vstack(sight.fingers)) - (0, 0, box.size_m[2] / 2)
+    return bool((np.abs(fingers) - box.size_m / 2).max(axis=1).min() < 0.005)
+
+
+def _fallen(view: View, fit: Fit) -> Verdict:
+    how = (
+        f"leans by {math.degrees(fit.box.tilt_rad):.0f} degrees"
+        if fit.box.resting is ON_END
+        else "lies on the table"
+    )
+    return Verdict(Result.FELL, f"The block {how}.", None, fit.box.table_from_block, None, view, (fit,))
+
+
+def _standing(view: View, fit: Fit, centre: Array) -> Verdict:
     dx, dy = (fit.box.table_from_box - centre)[:2, 3].tolist()
     reason = f"An upright block fits {fit.support():.0%} of its outline and hides the print behind it."
-    return Verdict(Result.STANDING, reason, (dx, dy), fit.box.table_from_block, None, sight.view, (fit,))
+    return Verdict(Result.STANDING, reason, (dx, dy), fit.box.table_from_block, None, view, (fit,))
 
 
 def _room_for_a_block(sight: Sight, poses: Array) -> bool:
-    """Whether any of these poses covers little of the sheet that is plainly bare."""
-    if not len(poses):
-        return False
+    """Whether the sheet fails to show behind the spot, or something hides it behind one of these poses."""
     size = size_of(sight.layout, ON_END)
-    behind = cells_behind(sight, poses, size)
-    bare, hidden = (mask.ravel()[behind].mean(axis=1) for mask in (sight.bare, sight.hidden))
-    # White paint passes for paper, but it has edges and hides print.
-    edged = edge_scores(sight, poses, size, sight.blocked) > 0.35
-    return bool(((bare < 0.25) | (hidden > 0.1) & (bare > 0.6) | edged).any())
+    tops = poses @ turned(0, (0, 0, 0.85 * size[2]))  # the foot stands on plain paper, so the top tells most
+    covers = cover(sight, tops, size * (1.2, 1.1, 0.15))
+    return bool(sight.seen.mean() < 0.03 or ((covers.hidden > 0.3) & (covers.seen == 0)).any())
 
 
 def _leaning(sight: Sight, centre: Array) -> Fit | None:
     """A block that stopped against something on its way down, along the row or across it."""
-    size, moves = size_of(sight.layout, ON_END), steps(0.024, 0.003)
+    size, moves = size_of(sight.layout, ON_END), steps(0.021, 0.003)
     grids = []
-    for tilt in np.radians([sign * degrees for degrees in range(9, 82, 6) for sign in (-1, 1)]):
-        lift, yaws = abs(math.sin(tilt)) / 2, np.radians([-12, 0, 12])
-        grids.append(pose_grid(centre, moves, moves, lift * size[1], roll=tilt, yaw=yaws))
-        grids.append(pose_grid(centre, moves, moves, lift * size[0], pitch=tilt, yaw=yaws))
-    poses = np.concatenate(grids)
-    poses = poses[
-        ~sight.seen.ravel()[sight.cells(*sight.project(poses[:, :3, 3] + 0.8 * size[2] * poses[:, :3, 2]).T)]
-    ]
-    fit = _best_fit(
-        sight, poses[cover(sight, poses, size).seen < _SHOWS_THROUGH], (0.005, 0.005, 0.002, 0.2, 0.2, 0.2)
+    for tilt in np.radians([sign * degrees for degrees in range(9, 60, 5) for sign in (-1, 1)]):
+        lift = abs(math.sin(tilt)) / 2
+        grids.append(pose_grid(centre, moves, moves, lift * size[1], roll=tilt))
+        grids.append(pose_grid(centre, moves, moves, lift * size[0], pitch=tilt))
+    poses = _possible(sight, np.concatenate(grids), size)
+    if not len(poses):
+        return None
+    scores = edge_scores(sight, poses, size, sight.blocked) + 0.2 * cover(sight, poses, size).hidden
+    nudges = pose_grid(
+        np.eye(4), *[steps(0.001, 0.001)] * 2, 0.0, *[np.radians([-1.5, 0, 1.5])] * 2, np.radians([-8, 0, 8])
     )
+    poses = (poses[best_apart(sight, poses, size, scores, 8), None] @ nudges).reshape(-1, 4, 4)
+    fit = best_fit(sight, poses, size, ON_END, _PROPPED)
     return fit if fit is not None and fit.convincing and fit.box.tilt_rad > 2 * _MOST_TILT_RAD else None

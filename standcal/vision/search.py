@@ -9,7 +9,7 @@ from standcal.job.layout import Layout
 from standcal.job.poses import Array, turned
 from standcal.vision.boxes import FLAT, ON_EDGE, Box, pose_grid, size_of, steps
 from standcal.vision.eye import View
-from standcal.vision.fitting import Fit, cover, edge_scores, refine
+from standcal.vision.fitting import Fit, cover, edge_scores, refine, slid
 from standcal.vision.sight import DIRECTIONS, Map, Sight
 
 _CELL_M = 0.002
@@ -33,25 +33,34 @@ def lying_blocks(sight: Sight, middle_m: Array, reach_m: float, most: int) -> li
     """Up to `most` blocks whose centres lie in a square round `middle_m`."""
     starts = []
     for resting in (FLAT, ON_EDGE):
-        size, nudges = size_of(sight.layout, resting), steps(0.001, 0.001)
-        for pose in _upper_faces(sight, middle_m, reach_m, size, 4 + 2 * most):
-            poses = pose_grid(pose, nudges, nudges, yaw=np.radians([-2, 0, 2]))
+        size, nudges = (
+            size_of(sight.layout, resting),
+            pose_grid(np.eye(4), *[steps(0.001, 0.001)] * 2, yaw=np.radians([-2, 0, 2])),
+        )
+        rough = _upper_faces(sight, middle_m, reach_m, size, 3 + 2 * most)
+        if rough:
+            poses = (np.array(rough)[:, None] @ nudges).reshape(-1, 4, 4)
             scores = edge_scores(sight, poses, size, sight.blocked) - 2 * cover(sight, poses, size).seen
-            starts.append((float(scores.max()), Box(poses[scores.argmax()], size, resting)))
-    starts.sort(key=lambda start: -start[0])
-    fits = [
-        refine(sight, box, _ON_TABLE, sight.blocked) for score, box in starts[: 3 + 2 * most] if score > 0.2
-    ]
+            best = scores.reshape(len(rough), -1).argmax(axis=1) + len(nudges) * np.arange(len(rough))
+            starts += [(float(scores[index]), Box(poses[index], size, resting)) for index in best]
+    fits: list[Fit] = []
+    for score, box in sorted(starts, key=lambda start: -start[0])[: 2 + 2 * most]:
+        if score < 0.15 or sum(fit.beyond_doubt for fit in fits) == most:
+            break
+        if not any(fit.beyond_doubt and overlap(sight, box, fit.box) > 0.25 for fit in fits):
+            fit = refine(sight, box, _ON_TABLE, sight.blocked)
+            fits.append(slid(sight, fit, _ON_TABLE) if fit.support() > 0.6 else fit)
     found: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: -fit.quality):
-        if fit.convincing and not any(_overlap(sight, fit.box, other.box) for other in found):
+        if fit.convincing and not any(overlap(sight, fit.box, other.box) > 0.25 for other in found):
             found.append(fit)
     return found[:most]
 
 
-def _overlap(sight: Sight, one: Box, other: Box) -> bool:
+def overlap(sight: Sight, one: Box, other: Box) -> float:
+    """The share of the smaller one's area in the picture that both cover."""
     first, second = (sight.covered_by([box.corners(-0.002)]) for box in (one, other))
-    return bool((first & second).sum() > 0.25 * min(first.sum(), second.sum()))
+    return float((first & second).sum() / max(1, min(first.sum(), second.sum())))
 
 
 def _upper_faces(sight: Sight, middle_m: Array, reach_m: float, size_m: Array, count: int) -> list[Array]:

@@ -29,28 +29,43 @@ _NEAREST_M = 0.004
 
 
 class Sight:
-    """All pixels are those of an ideal pinhole camera, so that straight edges are straight."""
+    """All pixels are those of an ideal pinhole camera, so that straight edges are straight.
 
-    def __init__(self, view: View, layout: Layout, tool_from_camera: Array, finger_gap_m: float) -> None:
-        self.view, self.layout = view, layout
-        self.image, self.matrix = straighten(view.image, view.lens.matrix, view.lens.distortion)
+    `around_m` are table points: only the part of the frame that holds them is worked on.
+    """
+
+    def __init__(
+        self,
+        view: View,
+        layout: Layout,
+        tool_from_camera: Array,
+        finger_gap_m: float,
+        around_m: Array | None = None,
+    ) -> None:
+        self.view, self.layout, self._gripper = view, layout, (tool_from_camera, finger_gap_m)
+        camera_from_table = np.linalg.inv(view.table_from_camera)
+        around = None if around_m is None else apply(camera_from_table, around_m)
+        self.image, matrix = straighten(view.image, view.lens.matrix, view.lens.distortion, around)
         self.eye_m: Array = view.table_from_camera[:3, 3]
-        self.pixel_from_table: Array = self.matrix @ np.linalg.inv(view.table_from_camera)[:3]
+        self.pixel_from_table: Array = matrix @ camera_from_table[:3]
         self.table_from_tool: Array = view.table_from_camera @ np.linalg.inv(tool_from_camera)
-        printed, on_sheet = self._expected_print()
+        printed = self._expected_print()
         small, small_print = _halved(self.image), _halved(printed)
         self._shape = small_print.shape
         # The paper's colour becomes neutral, so that ink and plain shadow differ from it in brightness only.
         lit = small[::3, ::3][small_print[::3, ::3] > 240].astype(np.float32)
-        paper = np.median(lit, axis=0) + 1 if len(lit) else np.ones(3)
+        paper = np.percentile(lit, 75, axis=0) + 1 if len(lit) else np.full(3, 200.0)
         self.fine = _channels(self.image, printed, paper, 0.7)
         self.coarse = _channels(small, small_print, paper, 0.5)
         self.hand = self.covered_by([apply(self.table_from_tool, gripper.hand_hull())])
         self.hand[[0, -1], :] = self.hand[:, [0, -1]] = True  # lookups beyond the picture land on its rim
-        fingers = [apply(self.table_from_tool, hull) for hull in gripper.finger_hulls(finger_gap_m)]
-        self.blocked = self.hand | self.covered_by(fingers)
-        self.on_sheet: Mask = _halved(on_sheet) > 250
+        self.fingers = [apply(self.table_from_tool, hull) for hull in gripper.finger_hulls(finger_gap_m)]
+        self.blocked = self.hand | self.covered_by(self.fingers)
         self.seen, self.hidden = self._compare_print()
+
+    def around(self, points_m: Array) -> "Sight":
+        """Another part of the same frame."""
+        return Sight(self.view, self.layout, *self._gripper, points_m)
 
     def project(self, points_m: Array) -> Array:
         """Table points (..., 3) to pixels of the fine picture."""
@@ -86,18 +101,20 @@ class Sight:
 
     @cached_property
     def noise(self) -> float:
-        """Slope per coarse pixel that the sensor and compression give to bare paper."""
+        """Slope per coarse pixel that the sensor and compression give to evenly lit paper."""
         across, down = (slope[1::2, 1::2] for slope in self._slopes)
-        plain = (np.abs(across[..., 3]) + np.abs(down[..., 3]) < 0.004) & ~self.blocked[1::2, 1::2]
-        slopes = np.linalg.norm(across[plain][:, :3], axis=1)
-        return max(0.002, float(np.percentile(slopes, 35))) if len(slopes) else 0.01
+        plain = np.abs(across[..., 3]) + np.abs(down[..., 3]) < 0.004
+        light = self.coarse[1::2, 1::2, 0]
+        plain &= self.image[2::4, 2::4].max(axis=2) < 250  # white clips its noise
+        slopes = np.linalg.norm(across[plain][:, :3], axis=1) * np.exp(light[plain])
+        return max(0.002, float(np.percentile(slopes, 35))) if len(slopes) else 0.004
 
     @cached_property
     def edges(self) -> Map:
         """(direction of the normal, rows, columns): 0 to 1, for edges that the print does not explain."""
         across, down = (cv2.split(slope) for slope in self._slopes)
         trust = 1 - 0.7 * cv2.blur(self.seen.astype(np.float32), (3, 3))
-        half = np.float32(0.015 + 2 * self.noise) ** 2
+        half = (0.015 + 2 * self.noise * np.exp(-cv2.blur(self.coarse[..., 0], (3, 3)))) ** 2
         maps = []
         for angle in np.arange(DIRECTIONS) * np.pi / DIRECTIONS:
             slopes = [
@@ -111,20 +128,9 @@ class Sight:
         crossing = np.roll(stacked, DIRECTIONS // 2, axis=0)
         return np.asarray(np.maximum(stacked - 0.5 * crossing, 0) * trust, np.float32)
 
-    @cached_property
-    def bare(self) -> Mask:
-        """Where the picture has the colour of white paper that was seen close by."""
-        white = (self.seen & (self.coarse[..., 3] > -0.15)).astype(np.float32)
-        weighted = self.coarse * white[..., None]
-        weighted[..., 3] = white
-        near = cv2.blur(cv2.blur(weighted, (41, 41)), (41, 41))
-        change = self.coarse[..., :3] - near[..., :3] / np.maximum(near[..., 3:], 1e-5)
-        alike = (change[..., 0] > -0.15) & (np.abs(change[..., 1]) + np.abs(change[..., 2]) < 0.06)
-        return np.asarray(alike & (near[..., 3] > 1e-3) & ~self.blocked)
-
-    def _expected_print(self) -> tuple[Image, Image]:
+    def _expected_print(self) -> Image:
         rows, columns = self.image.shape[:2]
-        printed, on_sheet = np.full((rows, columns), 255, np.uint8), np.zeros((rows, columns), np.uint8)
+        printed = np.full((rows, columns), 255, np.uint8)
         for (grey, page_from_pixel), table_from_page in zip(
             _printed_pages(self.layout, self.view.paper), self.view.table_from_page, strict=True
         ):
@@ -135,7 +141,7 @@ class Sight:
             ahead = ahead[ahead[:, 2] > _NEAREST_M]
             if len(ahead) < 3:
                 continue
-            area = np.zeros_like(on_sheet)
+            area = np.zeros_like(printed)
             cv2.fillConvexPoly(area, cv2.convexHull((ahead[:, :2] / ahead[:, 2:]).astype(np.int32)), 255)
             x, y, w, h = cv2.boundingRect(area)
             if w:
@@ -144,8 +150,7 @@ class Sight:
                 )
                 part = cv2.warpPerspective(grey, warp, (w, h), borderValue=255)
                 np.copyto(printed[y : y + h, x : x + w], part, where=area[y : y + h, x : x + w] > 0)
-                on_sheet |= area
-        return printed, on_sheet
+        return printed
 
     def _compare_print(self) -> tuple[Mask, Mask]:
         """Correlate the picture's detail with the print's, in small windows."""
@@ -163,25 +168,34 @@ class Sight:
 
 def unexplained_power(light: Any, red: Any, blue: Any, printed: Any) -> Any:
     """The squared slope that is left when the print has explained all that it can."""
-    most = printed * np.float32(1.6)
+    most = 1.6 * printed + np.clip(2.5 * printed, -0.025, 0.025)  # thin lines come out darker than drawn
     explained = np.minimum(np.maximum(light, np.minimum(most, 0)), np.maximum(most, 0))
     colour = np.maximum(red * red + blue * blue - np.float32(0.05) * explained * explained, 0)
     return (light - explained) ** 2 + colour
 
 
-def straighten(image: Image, matrix: Array, distortion: Array) -> tuple[Image, Array]:
-    """The frame without distortion and at most WIDTH wide, with its camera matrix."""
+def straighten(
+    image: Image, matrix: Array, distortion: Array, around_camera: Array | None = None
+) -> tuple[Image, Array]:
+    """The frame without distortion, at most WIDTH wide and cut to the given points, and its camera matrix."""
     rows, columns = image.shape[:2]
     if columns > WIDTH:
         size = (WIDTH, round(rows * WIDTH / columns))
         sx, sy = size[0] / columns, size[1] / rows
         matrix = np.array([[sx, 0, (sx - 1) / 2], [0, sy, (sy - 1) / 2], [0, 0, 1]]) @ matrix
         image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
-    even = (image.shape[1] // 2 * 2, image.shape[0] // 2 * 2)
-    maps = _straightening(tuple(matrix.ravel()), tuple(np.ravel(distortion)), even)
-    return np.asarray(
-        cv2.remap(image, *maps, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.uint8
-    ), matrix
+    width, height = image.shape[1] // 4 * 4, image.shape[0] // 4 * 4
+    source_x, source_y = _straightening(tuple(matrix.ravel()), tuple(np.ravel(distortion)), (width, height))
+    low, high = np.zeros(2, int), np.array([width, height])
+    if around_camera is not None:
+        pixels = around_camera @ matrix[:2].T / np.maximum(around_camera[:, 2:], _NEAREST_M)
+        low = np.clip(pixels.min(axis=0) - 12, 0, high - 64).astype(int) // 4 * 4
+        high = np.clip(pixels.max(axis=0) + 16, low + 64, high).astype(int) // 4 * 4
+    part = np.s_[low[1] : high[1], low[0] : high[0]]
+    straight = cv2.remap(
+        image, source_x[part], source_y[part], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.asarray(straight, np.uint8), np.array([[1, 0, -low[0]], [0, 1, -low[1]], [0, 0, 1]]) @ matrix
 
 
 @lru_cache(maxsize=2)
@@ -210,10 +224,10 @@ def _halved(image: Image) -> Image:
 
 
 def _channels(image: Image, printed: Image, paper: Array, blur_px: float) -> Map:
-    """Logarithms of brightness, red over green, blue over green, and the expected print."""
+    """Logarithms of brightness over the paper's, red over green, blue over green, and the expected print."""
     levels = np.arange(256.0)
     gains = np.clip(200 / paper, 0.5, 6)
-    tables = [np.log(levels * gain + _FLOOR * max(1.0, gains.mean()) ** 0.5) for gain in gains]
+    tables = [np.log((levels * gain + _FLOOR) / (200 + _FLOOR)) for gain in gains]
     tables.append(np.log(_INK + (1 - _INK) * levels / 255))
     picture = cv2.GaussianBlur(image, (5, 5), blur_px)
     merged = cv2.merge([*cv2.split(picture), cv2.GaussianBlur(printed, (5, 5), blur_px + 0.3)])

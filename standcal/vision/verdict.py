@@ -25,6 +25,7 @@ class Question:
     finger_gap_m: float  # only says where the fingers are in the picture
     spot: int | None = None
     standing: tuple[int, ...] = ()  # spots believed occupied
+    stack: int | None = None  # blocks on it before a pick: needed where the mount cannot see a held block
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -36,6 +37,7 @@ class Question:
             "finger_gap_m": float(self.finger_gap_m),
             "spot": self.spot,
             "standing": list(self.standing),
+            "stack": self.stack,
         }
 
     @classmethod
@@ -52,6 +54,7 @@ class Question:
                 float(document["finger_gap_m"]),
                 None if document["spot"] is None else int(document["spot"]),
                 tuple(int(spot) for spot in document["standing"]),
+                None if document["stack"] is None else int(document["stack"]),
             )
         except (KeyError, TypeError, ValueError) as error:
             raise BadInput(
