@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from standcal.cli import calibrate, camera, doctor, init, prior, release, results, sheet, status, tutorial
+from standcal.cli import (
+    calibrate,
+    camera,
+    doctor,
+    init,
+    prior,
+    release,
+    results,
+    sheet,
+    status,
+    tutorial,
+    twin,
+)
 from standcal.job.errors import StandcalError
 
 app = typer.Typer(
@@ -32,6 +44,7 @@ app.command()(results.export)
 app.command()(results.report)
 app.command()(results.diff)
 app.command()(init.init)
+app.command()(twin.twin)
 
 
 def main() -> None:

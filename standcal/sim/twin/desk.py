@@ -107,6 +107,9 @@ class Desk:
         hanging: Array = joints + flank * self.play_rad / 2 + load_nm * self.flex_rad_nm
         return hanging
 
+    def with_camera_size(self, width: int, height: int) -> "Desk":
+        return replace(self, optics=replace(self.optics, size=(width, height)))
+
     def block_m(self, layout: Layout, block: int) -> Array:
         return np.add(layout.block_m, self.size_errors_m[block])
 
@@ -192,8 +195,8 @@ def draw_desk(seed: int, zerror_mm: float | None = None, zsag_mm: float | None =
         size_errors_m=tuple(within(0.0002, 0.00015, 0.00015) for _ in range(MAX_BLOCKS)),
         block_kg=rng.uniform(0.014, 0.022),
         wood_friction=rng.uniform(0.35, 0.6),
-        landing_damping=0.5 - 0.3 * liveliness,
-        release_spin_rad_s=(0.5 + liveliness) * rng.uniform(0.8, 1.2),
+        landing_damping=0.48 * 0.2**liveliness,
+        release_spin_rad_s=(0.9 + 0.5 * liveliness) * rng.uniform(0.95, 1.05),
         wood=wood,
         wood_rgb={
             "pale": colour(timber, (0.18, 0.45), (0.78, 0.95)),

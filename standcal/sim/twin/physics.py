@@ -45,6 +45,7 @@ class Physics:
         self._bouncing: dict[int, float] = {}  # until when
         self._anchors: dict[int, Array] = {}  # where each carried block is in the hand
         self._hand, self._first_block = self.model.body("hand").id, self.model.body("block 0").id
+        self._pads = [geom for geom, part in enumerate(self.parts) if part.piece == "pad"]
         self._still_steps = 0
         self._random = np.random.default_rng([desk.seed, 6])
         self._past: deque[tuple[float, Array, Array]] = deque()
@@ -173,7 +174,8 @@ class Physics:
         self.held = held
         self._undo_creep({block for block in held if all(b in _FINGERS for t, b in pairs if t == block)})
         for block, until_s in list(self._bouncing.items()):
-            if self.time_s > until_s:
+            if self.time_s > until_s or (block in held and self.servos[4].torque > _FIRM_NM):
+                self.model.geom_friction[self._pads, 0] = self.desk.pad_friction
                 self.model.geom(f"block {block}/block").solref = built.DEAD_CONTACT
                 del self._bouncing[block]
 
@@ -195,9 +197,11 @@ class Physics:
         """The pads never let go quite evenly, and wood bounces."""
         if block not in self._bouncing:
             spin = (
-                self.desk.release_spin_rad_s * self._random.choice([-1, 1]) * self._random.uniform(0.7, 1.3)
+                self.desk.release_spin_rad_s * self._random.choice([-1, 1]) * self._random.uniform(0.85, 1.15)
             )
             self.spin(block, (0, spin, self._random.normal(0, 0.2) * spin))
+        # MuJoCo pushes sliding surfaces apart by their friction, which would rattle the block between the pads.
+        self.model.geom_friction[self._pads, 0] = 1e-3
         damping = 2 * _LANDING_RAD_S * self.desk.landing_damping
         self.model.geom(f"block {block}/block").solref = -(_LANDING_RAD_S**2), -damping
         self._bouncing[block] = self.time_s + _BOUNCING_S

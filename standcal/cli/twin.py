@@ -1,0 +1,99 @@
+"""`standcal twin`: the simulated arm and camera, served in real time."""
+
+import math
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from standcal.cli import common
+from standcal.cli.common import Output, within
+from standcal.job.errors import BadInput, StandcalError
+from standcal.sim.twin.faults import Fault, Faults, Kind
+
+_KINDS = [kind.value for kind in Kind if kind is not Kind.KILL]
+_NUMBER = r"(\d{1,7}(?:[.,]\d+)?)"
+_TIMED = re.compile(rf"([a-z-]+)@{_NUMBER}(?:\+{_NUMBER})?(?::([1-5]))?")
+_RATE = re.compile(rf"([a-z-]+)={_NUMBER}")
+_MOST_PER_HOUR = 3600
+_TRUTH_EVERY_S = 2.0
+
+
+def twin(
+    config: common.Config = None,
+    seed: common.Seed = 0,
+    zerror: common.ZError = None,
+    zsag: common.ZSag = None,
+    lost: Annotated[float, within(0, 1, "Share of the servos' replies that are lost.", "--lost")] = 0.0,
+    corrupt: Annotated[float, within(0, 1, "Share of the replies with a bit flipped.", "--corrupt")] = 0.0,
+    unheard: Annotated[float, within(0, 1, "Share of the instructions that are lost.", "--unheard")] = 0.0,
+    fault: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--fault",
+            help="KIND@START[+SECONDS][:SERVO 1-5] or KIND=TIMES_AN_HOUR, as in dark@60+20 or dip=2. "
+            f"Repeatable. Kinds: {', '.join(_KINDS)}.",
+        ),
+    ] = None,
+    truth: Annotated[
+        Path | None, typer.Option("--truth", help="Keep what truly happens in this JSON file.")
+    ] = None,
+    seconds: Annotated[
+        float | None, within(0, 1e7, "Stop after this long. Default: at Ctrl-C.", "--seconds")
+    ] = None,
+    as_json: common.Json = False,
+) -> None:
+    """Serve a simulated arm on a pseudo-terminal and its camera on a loopback URL."""
+    faults = parse_faults(fault or [], lost, corrupt, unheard)
+    if not hasattr(os, "openpty"):
+        raise StandcalError("This system has no pseudo-terminals. Use `standcal calibrate --world twin`.")
+
+    from standcal.cli.settings import load_settings
+    from standcal.scoring.truth_file import TruthFile
+    from standcal.sim.twin.desk import draw_desk
+    from standcal.sim.twin.machine import Machine
+    from standcal.sim.twin.server import Server
+
+    settings, out = load_settings(config), Output(as_json)
+    desk = draw_desk(seed, zerror, zsag).with_camera_size(settings.camera.width, settings.camera.height)
+    server = Server(Machine(desk, settings.layout, faults, settings.arm))
+    record = TruthFile(server, truth).write if truth else lambda: None
+    record()
+    with server:
+        out.say(f"Port: {server.port}\nCamera: {server.url}")
+        out.say(f"In another terminal: standcal calibrate --port {server.port} --camera {server.url}")
+        out.say("This arm is simulated. Ctrl-C stops it.")
+        out.result({"port": server.port, "camera": server.url, "seed": seed})
+        sys.stdout.flush()
+        end_s = math.inf if seconds is None else seconds
+        try:
+            while server.now() < end_s:
+                server.serve(min(_TRUTH_EVERY_S, end_s - server.now()))
+                record()
+        finally:
+            record()
+
+
+def parse_faults(texts: list[str], lost: float = 0.0, corrupt: float = 0.0, unheard: float = 0.0) -> Faults:
+    timed, per_hour = [], {}
+    for text in texts:
+        plain = text.lower().replace(" ", "").replace("_", "-")
+        match = _TIMED.fullmatch(plain) or _RATE.fullmatch(plain)
+        if match is None:
+            raise BadInput(
+                f"--fault {text!r} is neither KIND@START[+SECONDS][:SERVO 1-5] nor KIND=TIMES_AN_HOUR."
+            )
+        if match[1] not in _KINDS:
+            raise BadInput(f"There is no fault {match[1]!r}. Give one of {', '.join(_KINDS)}.")
+        kind, number = Kind(match[1]), float(match[2].replace(",", "."))
+        if match.re is _TIMED:
+            lasts_s = float(match[3].replace(",", ".")) if match[3] else None
+            timed.append(Fault(kind, number, lasts_s, int(match[4]) - 1 if match[4] else None))
+        elif number > _MOST_PER_HOUR:
+            raise BadInput(f"--fault {text!r} is too often. Give at most {_MOST_PER_HOUR} an hour.")
+        else:
+            per_hour[kind] = number
+    return Faults(lost, corrupt, unheard, tuple(timed), per_hour)
