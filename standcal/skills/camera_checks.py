@@ -114,24 +114,28 @@ def _desk(
     if joints is None:
         return [Check.skipped("stack", "It needs the arm's pose.")]
     if not isinstance(known, Setup):
-        return [
-            _stack(view, layout, np.linalg.inv(kinematics.table_from_tool(joints)) @ view.table_from_camera)
-        ]
+        mount = np.linalg.inv(kinematics.table_from_tool(joints)) @ view.table_from_camera
+        return [_stack(view, layout, mount, calibrated=False)]
     # A limp arm may rest on either flank of its gears.
     misfits = [known.check(view, joints, turn) for turn in (1, -1)]
     misfit = None if None in misfits else misfits[0]
     fits = Check("camera file", misfit is None, misfit or "The camera is where the file says.", passing=True)
-    return [_stack(view, layout, known.model.tool_from_camera), fits]
+    return [_stack(view, layout, known.model.tool_from_camera, calibrated=True), fits]
 
 
-def _stack(view: View, layout: Layout, tool_from_camera: Array) -> Check:
+def _stack(view: View, layout: Layout, tool_from_camera: Array, calibrated: bool) -> Check:
     top_m = layout.blocks * layout.block_m[2]
     corners = [(x, y, z) for x, y in block_places(layout)[0].corners() for z in (0, top_m)]
-    if not view.lens.sees(apply(np.linalg.inv(view.table_from_camera), corners)).all():
-        return Check.skipped("stack", "The stack is not wholly in view from this pose.")
+    camera_from_table = np.asarray(np.linalg.inv(view.table_from_camera), float)
+    if view.lens.sees(apply(camera_from_table, corners)).sum() < 6:
+        return Check.skipped("stack", "The stack is not in view from this pose.")
     try:
         count = see_stack(view, layout, layout.blocks, tool_from_camera, _OPEN_GAP_M).count
     except Unclear:
         return Check.skipped("stack", "The stack cannot be made out from this pose.")
+    if 0 < count < layout.blocks and not calibrated:
+        return Check.skipped(
+            "stack", f"It seems to have {count} of {layout.blocks} blocks. --camera-file would tell."
+        )
     cure = "" if count == layout.blocks else f" Stack {layout.blocks} on the outline, lengthwise."
     return Check("stack", not cure, f"The stack has {count} blocks.{cure}", passing=True)

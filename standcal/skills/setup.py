@@ -5,9 +5,10 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field, TypeAdapter, ValidationError
 
 from standcal.arm import kinematics
 from standcal.job.errors import BadInput, StandcalError
@@ -23,7 +24,7 @@ from standcal.vision.eye import Eye, Unclear, View
 from standcal.vision.frames import Image
 from standcal.vision.lens import Lens
 from standcal.vision.quality import FROZEN, unchanged
-from standcal.vision.sheet import printed_places
+from standcal.vision.sheet import MARKER_PAGE, printed_places
 
 __all__ = ["Setup", "Shot", "fit_setup", "load_camera_file", "survey_poses"]
 
@@ -47,7 +48,7 @@ class Fit:
     rms_px: float
     left_out_rms_px: float
     left_out_m: float  # RMS error of the camera's position, as the other views predict it
-    lens_sigma: tuple[float, ...]  # of Lens.terms
+    lens_sigma: Annotated[tuple[float, ...], Field(min_length=9, max_length=9)]  # of Lens.terms
     page_sigma_m: float
 
 
@@ -108,25 +109,17 @@ class Setup:
     @classmethod
     def from_json(cls, document: Mapping[str, Any]) -> "Setup":
         try:
-            if (document["format"], document["version"]) != (FORMAT, VERSION):
+            if (document["format"], str(document["version"])) != (FORMAT, str(VERSION)):
                 raise ValueError(f"it is not version {VERSION} of {FORMAT}")
-            fit = {key: float(value) for key, value in document["fit"].items() if key != "lens_sigma"}
-            return cls(
-                Eye.from_json(document["eye"]),
-                ArmModel.from_json(document["model"]),
-                Fit(
-                    int(fit["views"]),
-                    int(fit["shots"]),
-                    *(fit[key] for key in ("rms_px", "left_out_rms_px", "left_out_m")),  # type: ignore[arg-type]
-                    tuple(np.array(document["fit"]["lens_sigma"], float).reshape(9).tolist()),
-                    fit["page_sigma_m"],
-                ),
-            )
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            reason = f"{error} is missing" if isinstance(error, KeyError) else error
-            raise BadInput(
-                f"The camera set-up cannot be used: {reason}. Run `standcal camera` again."
-            ) from None
+            eye, model = Eye.from_json(document["eye"]), ArmModel.from_json(document["model"])
+            if not np.isfinite([*eye.lens.terms, *eye.page_poses.flat, *model.covariance.flat]).all():
+                raise ValueError("a number in it is missing")
+            return cls(eye, model, TypeAdapter(Fit).validate_python(document["fit"]))
+        except ValidationError:
+            reason = "its figures of fit are damaged"
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            reason = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise BadInput(f"The camera set-up cannot be used: {reason}. Run `standcal camera` again.")
 
     def save(self, path: Path) -> None:
         write_atomic(path, json.dumps(self.to_json(), allow_nan=False) + "\n")
@@ -172,7 +165,7 @@ def fit_setup(shots: Sequence[Shot], layout: Layout, lens: Lens | None = None) -
         bundle.left_out_rms_px,
         math.sqrt((np.concatenate(thirds)[:, 3:] ** 2).sum(axis=1).mean()),
         tuple(bundle.lens_sigma.tolist()),
-        float(np.median(bundle.page_sigma[:, :2].max(axis=1))),
+        float(bundle.page_sigma[np.unique(MARKER_PAGE[places]), :2].max()),
     )
     return Setup(bundle.eye, model, fit)
 

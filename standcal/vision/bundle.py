@@ -16,7 +16,6 @@ from standcal.vision.sheet import MARKER_PAGE
 
 LEAST_VIEWS = 6
 _SHARED = 9 + 12  # the lens's terms, then the pages'; each view's six follow
-_PAGE_SIGMA = (0.02, 0.02, 0.05)  # loose, so that a shrunken print is fitted, and then named
 _DISTORTION_SIGMA = (0.3, 0.2, 0.001, 0.001, 0.1)
 
 
@@ -61,7 +60,7 @@ def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
         eye,
         sigma[:9],
         sigma[9:_SHARED].reshape(4, 3),
-        {n: np.linalg.inv(pose) for n, (pose, _, _) in refined.items()},
+        {n: np.asarray(np.linalg.inv(pose), float) for n, (pose, _, _) in refined.items()},
         {n: pose_covariance for n, (_, pose_covariance, _) in refined.items()},
         seen,
         float(np.mean([rms for *_, rms in refined.values()])),
@@ -71,7 +70,7 @@ def fit_bundle(images: Sequence[Image], lens: Lens | None = None) -> Bundle:
 
 def guess_eye(grey: Grey, rough: Sighting, lens: Lens | None) -> Eye:
     """From one picture: good enough to say what is in it, and not to measure with."""
-    prior = _Prior(lens or Lens.ideal(grey.size), firm=lens is not None)
+    prior = _Prior(lens or Lens.ideal(grey.size), firm=lens is not None, page_sigma=(0.001, 0.001, 0.005))
     eye = Eye(prior.lens)
     eye, poses, _ = _adjust(eye, {0: eye.first_pose(rough)}, {0: rough}, prior, 25)
     seen = eye.measure(grey, poses[0], rough)
@@ -92,12 +91,13 @@ def _need_enough(greys: list[Grey], usable: dict[int, Sighting]) -> None:
 class _Prior:
     lens: Lens
     firm: bool
+    page_sigma: tuple[float, ...] = (0.02, 0.02, 0.05)  # loose, so that a misplaced page is fitted and named
 
     def rows(self, eye: Eye, anchor: int) -> tuple[Array, Array]:
         """Whitened derivatives by the shared terms, and whitened errors."""
         focal = self.lens.matrix[0, 0]
-        spread = focal * np.array([0.02, 0.02, 0.02, 0.02] if self.firm else [0.5, 0.5, 0.06, 0.06])
-        rows = np.diag(1 / np.concatenate([spread, _DISTORTION_SIGMA, np.tile(_PAGE_SIGMA, 4)]))
+        spread = focal * np.array([0.02, 0.02, 0.02, 0.02] if self.firm else [0.5, 0.5, 0.025, 0.025])
+        rows = np.diag(1 / np.concatenate([spread, _DISTORTION_SIGMA, np.tile(self.page_sigma, 4)]))
         square_pixels = np.r_[1.0, -1.0, np.zeros(_SHARED - 2)] / (0.003 * focal)
         frame = np.eye(_SHARED)[9 + 3 * anchor :][:3] / 1e-6  # this page defines the table frame
         rows = np.vstack([rows, square_pixels, frame])
@@ -123,7 +123,7 @@ def _adjust(
         rows, errors = prior.rows(eye, int(np.argmax(counts >= LEAST_MARKERS)))
         normal[:_SHARED, :_SHARED] += rows.T @ rows
         pull[:_SHARED] += rows.T @ errors
-        covariance = np.linalg.inv(normal)
+        covariance = np.asarray(np.linalg.inv(normal), float)
         step = covariance @ pull
         moves = step[_SHARED:].reshape(-1, 6)
         step /= max(1.0, np.abs(moves[:, 3:]).max() / 0.04, np.abs(moves[:, :3]).max() / 0.2)

@@ -88,7 +88,7 @@ class Eye:
             camera_from_table, covariance, rms_px = self.refine(camera_from_table, seen)
             if expected_px < 0.4 * grey.factor:  # matching is exact only for markers about where expected
                 break
-        table_from_camera = np.linalg.inv(camera_from_table)
+        table_from_camera = np.asarray(np.linalg.inv(camera_from_table), float)
         up = table_from_camera[2, :3]
         height_sigma_m = float(np.sqrt(up @ covariance[3:, 3:] @ up))
         if rms_px > _MOST_RMS_PX * self.lens.size[0] / 640:

@@ -73,7 +73,8 @@ class Lens:
             return np.zeros((0, 3))
         flat = cv2.undistortPoints(points, self.matrix, self.distortion, criteria=_UNTIL).reshape(-1, 2)
         rays: Array = np.c_[flat, np.ones(len(flat))]
-        return rays / np.linalg.norm(rays, axis=1, keepdims=True)
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        return rays
 
     def describe(self, sigma: Sequence[float] | None = None) -> str:
         """`sigma`: the standard deviations of `terms`."""

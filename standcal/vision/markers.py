@@ -127,7 +127,7 @@ def _borne_out(seen: Sighting) -> NDArray[np.bool_]:
 
 @cache
 def _inks() -> Floats:
-    return 1 - np.array([marker_cells(n) for n in range(2 * PLACES)], np.float32) / 255
+    return np.array([marker_cells(n) == 0 for n in range(2 * PLACES)], np.float32)
 
 
 def _terms(ids: Indices, blur_cells: Array) -> Floats:
