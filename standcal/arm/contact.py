@@ -1,9 +1,8 @@
 """Feeling for a surface. A hand that is held up lags behind its goal, and the encoders show by how much.
 
 The lag is used rather than the current: it is the same signal times the P gain, with far less noise.
+A millimetre of it is 0.5 N with the gripper horizontal, and up to 4 N with the fingers straight down.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,15 +12,9 @@ from standcal.arm.motion import Arm
 from standcal.job.layout import Pose
 from standcal.job.poses import Array
 
-_TOUCH_SPEED_M_S = 0.005
-_TOUCH_LAG_M = 0.0014  # under 1 N
-_STOP_LAG_M = 0.0045  # a few newtons
-_BASELINE_SAMPLES = 14
-
-
-@dataclass(frozen=True)
-class Touch:
-    joints: Array  # the encoders at first contact, before the arm bent under the load
+_LAST_SPEED_M_S, _STOP_LAG_M = 0.012, 0.0024
+_TOUCH_SPEED_M_S, _TOUCH_LAG_M = 0.005, 0.0010
+_STARTING, _BASELINE = 6, 14  # samples until the gears slide, and until the lag in the air is known
 
 
 def lag_m(arm: Arm, encoders: Array, goal: Array) -> float:
@@ -29,38 +22,42 @@ def lag_m(arm: Arm, encoders: Array, goal: Array) -> float:
     return kinematics.forward(encoders).height_m - kinematics.forward(goal + arm.drive.sag_rad(goal)).height_m
 
 
-def lower(arm: Arm, path: Array) -> bool:
-    """Go slowly down a path, and stop if the hand meets something. True if it did."""
+def lower(arm: Arm, path: Array, free_lag_m: float) -> bool:
+    """Go slowly down the last millimetres, and stop if the hand meets something. True if it did."""
     lags: list[float] = []
-    speed = arm.options.contact_speed_m_s
 
     def met(sample: Sample) -> bool:
         lags.append(lag_m(arm, sample.joints, arm.drive.reference))
-        return len(lags) > 2 and min(lags[-2:]) > lags[0] + _STOP_LAG_M + 0.05 * speed
+        return len(lags) > 2 and min(lags[-2:]) > free_lag_m + _STOP_LAG_M
 
-    return arm.follow(path, speed, met)
+    return arm.follow(path, min(_LAST_SPEED_M_S, arm.options.contact_speed_m_s), met)
 
 
-def touch(arm: Arm, start: Pose, depth_m: float) -> Touch | None:
-    """Creep down from `start`, where the arm is, until the hand is just held up. None if it never is.
+def touch(arm: Arm, start: Pose, depth_m: float) -> Array | None:
+    """Creep down from `start`, where the arm is, until the hand is just held up. The first 3 mm must be free.
 
-    The first 3 mm must be free: they show the lag of the moving arm in the air.
+    Gives the encoders at first contact, before the arm bent under the load, or None if there was none.
     """
     samples: list[Array] = []
     lags: list[float] = []
 
+    def excess_m(lag: float) -> float:
+        return lag - float(np.median(lags[max(_STARTING, len(lags) - 45) : max(_BASELINE, len(lags) - 10)]))
+
     def felt(sample: Sample) -> bool:
         samples.append(sample.joints)
         lags.append(lag_m(arm, sample.joints, arm.drive.reference))
-        if len(lags) < _BASELINE_SAMPLES + 6:
-            return False
-        free = float(np.median(lags[max(4, len(lags) - 40) : max(_BASELINE_SAMPLES, len(lags) - 10)]))
-        return min(lags[-3:]) > free + _TOUCH_LAG_M
+        return len(lags) >= _BASELINE + 3 and excess_m(min(lags[-3:])) > _TOUCH_LAG_M
 
-    if not arm.follow(planner.line(start, start.moved(dz_m=-depth_m)), _TOUCH_SPEED_M_S, felt):
-        return None
-    knee = _knee(np.array(lags[4:][-45:])) + max(4, len(lags) - 45)
-    return Touch(np.mean(samples[max(0, knee - 2) : knee + 3], axis=0))
+    end = start.moved(dz_m=-depth_m)
+    while arm.follow(planner.line(kinematics.forward(arm.goal), end, 0.35), _TOUCH_SPEED_M_S, felt):
+        # A gear that stuck, or a late packet, lets the arm catch up. A surface does not.
+        if excess_m(lag_m(arm, arm.settle(), arm.goal)) > _TOUCH_LAG_M / 2:
+            first = max(_STARTING, len(lags) - 40)
+            knee = first + _knee(np.array(lags[first:]))
+            at_knee: Array = np.mean(samples[knee - 1 : knee + 3], axis=0)
+            return at_knee
+    return None
 
 
 def _knee(lags: Array) -> int:

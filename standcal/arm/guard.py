@@ -40,4 +40,7 @@ class Guard:
             straining = np.abs(sample.torques_nm + gravity) > _STALL_NM
             suspect |= straining & (asked > _SLOP_RAD / 2) & (moved < 0.3 * asked)
         self._strikes = np.where(suspect, self._strikes + 1, 0)
-        return int(self._strikes.argmax()) if self._strikes.max() >= 2 else None
+        if self._strikes.max() < 2:
+            return None
+        joint, self._strikes = int(self._strikes.argmax()), np.zeros(4, int)
+        return joint

@@ -25,6 +25,7 @@ class Arm:
     def __init__(self, bus: Bus, options: ArmOptions) -> None:
         self.drive = Drive(bus, options)
         self.gripper = Gripper(self.drive)
+        self._guard = Guard(self.drive)
         self.options, self.clock = options, bus.clock
         self.turn = 1  # the sign of joint 1's last move, which decides the side of its play
 
@@ -42,13 +43,13 @@ class Arm:
     ) -> bool:
         """Stream one leg. Stops early, and says so, once `until` is true. Raises Blocked after backing off."""
         self._note_turn(leg)
-        guard, sent = Guard(self.drive), [self.goal]
+        sent = [self.goal]
         for goal in self._schedule(leg, tip_speed_m_s):
             sample = self.drive.cycle()
             if until is not None and until(sample):
                 self.drive.send(self.drive.reference.copy())
                 return True
-            joint = guard.blocked_joint(sample)
+            joint = self._guard.blocked_joint(sample)
             if joint is not None:
                 self._back_off(sent)
                 raise Blocked(f"Something held back servo {self.options.ids[joint]}. Clear the arm's way.")
@@ -59,10 +60,10 @@ class Arm:
     def settle(self) -> Array:
         """Wait until the arm is still, and give its encoders."""
         self.drive.confirm()
-        guard, recent = Guard(self.drive), []
+        recent = []
         for _ in range(50):
             sample = self.drive.cycle()
-            if (joint := guard.blocked_joint(sample)) is not None:
+            if (joint := self._guard.blocked_joint(sample)) is not None:
                 self.drive.hold()
                 raise Blocked(f"Servo {self.options.ids[joint]} is pushed off its goal. Clear the arm's way.")
             recent.append(sample.joints)

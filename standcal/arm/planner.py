@@ -18,6 +18,7 @@ PARK = Pose.of(170, 0, 175, 40)  # raised, with the upper arm leaning back so th
 PITCH_GIVE_RAD = 0.17  # straight down is out of reach above about 105 mm
 _STEP_RAD = math.radians(2.5)
 _SLACK_M = 0.0015
+_BASE_MARGIN_M = 0.008  # the arm's errors against the table do not apply to its own base
 
 
 def sweep(start: Array, goal: Array) -> Array:
@@ -61,7 +62,12 @@ def keeps_clear(space: Space, path: Array, margin_m: float) -> bool:
     """Whether the path keeps the margin to each obstacle, or at least what its two ends have."""
     for clearance in space.clearance_m(path):
         ends = np.minimum(clearance[0], clearance[-1]) - _SLACK_M
-        if (clearance < np.minimum(ends, margin_m)).any():
+        needed = np.minimum(ends, margin_m)
+        needed[1] = min(needed[1], _BASE_MARGIN_M)
+        needed[2:][
+            ends[2:] < -_SLACK_M
+        ] = -np.inf  # a block that the arm is inside of is only feared, not there
+        if (clearance < needed).any():
             return False
     return True
 

@@ -26,6 +26,10 @@ UPPER_ARM = np.vstack(
 FOREARM = np.vstack(
     [surface((-20, 85), (-26, 26), (-20, 20), 26), surface((85, 147), (-26, 26), (-23, 23), 18)]
 )
+# The rounded end of a finger, in the tool frame.
+FINGERTIP = (
+    np.array([(x, 0, side * z) for x, z in ((0, 8), (-1, 10.3), (-4, 12.5)) for side in (-1, 1)]) / 1e3
+)
 _PALM = np.vstack([surface((-20, 62), (-26, 26), (-23, 40), 21), surface((62, 68), (-65, 65), (-18, 18))])
 _ANY_CAMERA = surface((30, 97), (-20, 20), (40, 95), 20)  # every mount that standcal expects
 

@@ -77,7 +77,7 @@ def open_desk(
             from standcal.sim.twin.twin import Twin
 
             desk = draw_desk(target.seed, target.zerror_mm, target.zsag_mm)
-            twin = stack.enter_context(Twin(desk, settings.layout))
+            twin = stack.enter_context(Twin(desk, settings.layout, options=settings.arm))
             clock = _Filmed(twin.clock, twin.observe, on_frame) if on_frame else twin.clock
             hooks = replace(hooks, ask=lambda request: twin.restack())
             yield stack.enter_context(

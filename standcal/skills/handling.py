@@ -14,6 +14,7 @@ from standcal.skills.rig import Rig, heading_of, pitch_of, pose_at
 from standcal.skills.sight import Doubt
 
 HOVER_M = 0.013
+_LAST_M = 0.007
 _HELD_UP_M = 0.0014  # more lag than friction explains
 _BODY_CLEAR_M, _HAND_CLEAR_M = 0.002, 0.001
 
@@ -41,17 +42,23 @@ def _under(block: Array, target: Array) -> bool:
 
 def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None) -> Arrival:
     """From the commanded hover pose, where the arm has been sent, slowly down to `end` or to contact."""
-    arm, path = rig.arm, rig.line(hover, end)
-    check(rig, path, target=target)
-    free = arm.settle() - arm.goal - arm.drive.sag_rad(arm.goal)
-    stopped = contact.lower(arm, path)
+    arm = rig.arm
+    check(rig, rig.line(hover, end), target=target)
+    near = end.moved(dz_m=min(_LAST_M, max(0.0, hover.height_m - end.height_m - 0.003)))
+    arm.follow(rig.line(hover, near), arm.options.contact_speed_m_s * 2)
+    # Having come down, the gears rest as they will at the end. What lag there is now is not contact.
     encoders = arm.settle()
-    unhindered = path[-1] + arm.drive.sag_rad(path[-1]) + free
-    lag_m = contact.lag_m(arm, encoders - free, arm.goal)
-    if stopped and lag_m < _HELD_UP_M:  # a late packet looked like contact
-        arm.follow(rig.line(kinematics.forward(arm.goal), end), arm.options.contact_speed_m_s / 3)
+    free, free_lag_m = (
+        encoders - arm.goal - arm.drive.sag_rad(arm.goal),
+        contact.lag_m(arm, encoders, arm.goal),
+    )
+    stopped, lag_m = True, 0.0
+    while stopped and lag_m < _HELD_UP_M:  # a late packet can look like contact
+        path = rig.line(kinematics.forward(arm.goal), end)
+        stopped = contact.lower(arm, path, free_lag_m)
         encoders = arm.settle()
-        lag_m = contact.lag_m(arm, encoders - free, arm.goal)
+        lag_m = contact.lag_m(arm, encoders, arm.goal) - free_lag_m
+    unhindered = path[-1] + arm.drive.sag_rad(path[-1]) + free
     return Arrival(encoders, unhindered if lag_m > _HELD_UP_M else encoders, lag_m > _HELD_UP_M)
 
 
@@ -95,7 +102,7 @@ def put_flat(rig: Rig, table_from_block: Array, gap_m: float, unsure_m: float = 
     assert held is not None
     x, y, _ = table_from_block[:3, 3]
     tool = poses.turned(math.atan2(y, x), table_from_block[:3, 3]) @ np.linalg.inv(held)
-    tool[2, 3] += rig.tip_error_m + 0.0002
+    tool[2, 3] += rig.felt_error_m(round(table_from_block[2, 3] / rig.layout.block_m[2] - 0.5)) + 0.0002
     bed = rig.commanded(pose_at(tool[:3, 3], pitch_of(tool)), turn=-1)
     hover = bed.moved(dz_m=HOVER_M + unsure_m)
     rig.go(hover)

@@ -8,15 +8,14 @@ from itertools import product
 
 import numpy as np
 
-from standcal.arm import contact, kinematics, planner
+from standcal.arm import kinematics, planner
 from standcal.job import poses
 from standcal.job.layout import GAP_AIM_M, TIP_AIM_M, Layout, Pose
 from standcal.job.poses import Array, apply
 from standcal.job.rules import Skill, State, states
 from standcal.job.world import XY, Reading, Source, Survey
-from standcal.skills.handling import check, go_up, in_hand
+from standcal.skills.handling import in_hand
 from standcal.skills.rig import Rig
-from standcal.skills.sight import Doubt
 
 _NOISE_AND_BIAS_MM: dict[tuple[Skill, Source], tuple[float, float]] = {
     (Skill.PICK, "camera"): (0.25, 0.7),
@@ -27,7 +26,6 @@ _NOISE_AND_BIAS_MM: dict[tuple[Skill, Source], tuple[float, float]] = {
     (Skill.PLACE, "grip"): (0.6, 1.5),
 }
 _UNTRIED_NOISE_MM = 1.2  # the survey predicts the servos' sag and friction, where a trial reads them
-TOUCH_FROM_M = 0.008
 
 
 def reading(state: State, source: Source, dz_mm: float, too_high_m: float) -> Reading:
@@ -57,28 +55,6 @@ def lowest_m(layout: Layout, table_from_block: Array) -> float:
     return float(apply(table_from_block, corners)[:, 2].min())
 
 
-def touch_table(rig: Rig) -> int:
-    """Find how high the model puts fingertips that are on the table. Gives the number of touches."""
-    layout, heights = rig.layout, []
-    side = math.copysign(1, layout.spot_bearing_rad(layout.blocks // 2) - layout.stack_bearing_rad)
-    for away_deg in (68, 78):  # at the stack's radius, but with the rail clear of it
-        bearing = layout.stack_bearing_rad + side * math.radians(away_deg)
-        pose = layout.nominal(State(Skill.PICK, 1))._replace(bearing_rad=bearing, height_m=TOUCH_FROM_M)
-        start = rig.commanded(pose)
-        above = start.moved(dz_m=0.006)
-        check(rig, rig.line(above, start.moved(dz_m=-TOUCH_FROM_M)))
-        rig.go(above)
-        rig.arm.follow(rig.line(above, start), rig.arm.options.contact_speed_m_s)
-        rig.arm.settle()
-        felt = contact.touch(rig.arm, start, 2 * TOUCH_FROM_M)
-        go_up(rig, 0.016, start.pitch_rad)
-        if felt is None:
-            raise Doubt("The fingers felt no table where the camera sees the sheet. Is the sheet flat on it?")
-        heights.append(rig.tool_at(felt.joints)[2, 3])
-    rig.tip_error_m = float(np.mean(heights))
-    return len(heights)
-
-
 def predict(rig: Rig, probes: int) -> Survey:
     """What the arm's model says each state needs, before any is tried."""
     layout, readings, shifts = rig.layout, [], {}
@@ -103,7 +79,7 @@ def predict(rig: Rig, probes: int) -> Survey:
         readings.append(_untried(state, "camera", dz_mm))
         if state.skill is Skill.PICK:
             held = in_hand(tool, block)
-            readings.append(_untried(state, "touch", dz_mm + rig.tip_error_m * 1e3))
+            readings.append(_untried(state, "touch", dz_mm + rig.felt_error_m(state.blocks - 1) * 1e3))
     return Survey(tuple(readings), shifts, probes)
 
 

@@ -15,7 +15,7 @@ from standcal.skills.seeing import Seeing
 from standcal.skills.sight import Doubt
 
 # However low dz is, the fingertips go no further than this below the block's bottom, as the camera has it.
-_DEEPEST_M, _DEEPEST_ON_TABLE_M = 0.008, 0.004
+_DEEPEST_M, _DEEPEST_ON_TABLE_M = 0.008, 0.003
 
 
 def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
@@ -30,10 +30,10 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     # Where the block lies off its outline, the fingers follow it: the grip along it sets the place height.
     aim = grip_point(layout, top)
     astray = aim - grip_point(layout, rig.stack_outline(state.blocks - 1))
-    nominal = layout.nominal(state)
+    nominal, felt_m = layout.nominal(state), rig.felt_error_m(state.blocks - 1)
     dx_m, dy_m = astray[:2] + np.array(action.shift_mm) / 1e3
     end = nominal.moved(dx_m, dy_m, action.dz_mm / 1e3)
-    bottom_m = rig.commanded(nominal, level=False).height_m - TIP_AIM_M + rig.tip_error_m
+    bottom_m = rig.commanded(nominal, level=False).height_m - TIP_AIM_M + felt_m
     end = end._replace(
         height_m=max(end.height_m, bottom_m - (_DEEPEST_M if state.blocks > 1 else _DEEPEST_ON_TABLE_M))
     )
@@ -49,12 +49,12 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         miss_mm=(float(tips[0] - aim[0]) * 1e3, float(tips[1] - aim[1]) * 1e3),
         readings=(
             reading(state, "camera", dz_mm, too_high_m),
-            reading(state, "touch", dz_mm, too_high_m - rig.tip_error_m),
+            reading(state, "touch", dz_mm, too_high_m - felt_m),
         ),
     )
     if arrival.held_up:
         rig.arm.follow(rig.line(end, hover), 0.1)
-        if state.blocks > 1 or too_high_m - rig.tip_error_m > 0.002 - TIP_AIM_M:
+        if state.blocks > 1 or too_high_m - felt_m > 0.002 - TIP_AIM_M:
             raise Doubt("The fingers met something above the table on their way down to the stack.")
         return outcome
 
@@ -62,7 +62,7 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     if felt:
         scene.tool_from_held = in_hand(rig.tool_at(arrival.encoders), scene.stack.pop())
     go_up(rig, max(0.004, hover.height_m - end.height_m), end.pitch_rad)
-    judged = seeing.hand(felt)
+    judged = seeing.hand(felt, state.blocks)
     outcome = replace(outcome, result=judged.result, pictures=(seeing.picture(judged),))
     if judged.result is Result.PUSHED:
         _put_back(rig, hover, end)

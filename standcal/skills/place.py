@@ -10,13 +10,14 @@ from standcal.job.poses import Array
 from standcal.job.rules import STOOD, Result, Skill, State
 from standcal.job.world import Action, Outcome
 from standcal.skills.handling import HOVER_M, check, go_down, go_up
-from standcal.skills.heights import TOUCH_FROM_M, grip_error_m, lowest_m, reading
+from standcal.skills.heights import grip_error_m, lowest_m, reading
 from standcal.skills.rig import Rig
 from standcal.skills.seeing import Seeing
 from standcal.skills.sight import Doubt
 
-_DEEPEST_M = 0.005  # however low dz is, the goal goes no further below contact, as the camera has it
+_DEEPEST_M = 0.004  # however low dz is, the goal goes no further below contact, as the camera has it
 _NEAR_TABLE_M = 0.004
+_TOUCH_FROM_M = 0.007
 
 
 def clear_of_row_m(layout: Layout) -> float:
@@ -39,9 +40,7 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     end = end._replace(height_m=max(end.height_m, ground.height_m - _DEEPEST_M))
     hover = end._replace(height_m=max(end.height_m + 0.003, ground.height_m + HOVER_M))
     rig.go(hover)
-    touched = None
-    if action.probe:
-        touched, hover = _probe(rig, hover, ground, end)
+    touched = _probe(rig, hover, ground) if action.probe else None
     arrival = go_down(rig, hover, end, None)
     if arrival.held_up and gap_m(arrival.encoders) > _NEAR_TABLE_M:
         raise Doubt(f"The block met something above spot {state.blocks + 1}.")
@@ -74,15 +73,11 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     return Outcome(result, offset_mm, miss_mm, tuple(readings), int(action.probe), (seeing.picture(judged),))
 
 
-def _probe(rig: Rig, hover: Pose, ground: Pose, end: Pose) -> tuple[Array | None, Pose]:
-    """Touch the table with the block's foot. Gives the encoders at contact, and a new pose to go down from."""
-    start = ground.moved(dz_m=TOUCH_FROM_M * 0.75)
+def _probe(rig: Rig, hover: Pose, ground: Pose) -> Array | None:
+    """Touch the table with the block's foot, and come back up. Gives the encoders at contact."""
+    start = ground.moved(dz_m=_TOUCH_FROM_M)
     check(rig, rig.line(hover, ground))
     rig.arm.follow(rig.line(hover, start), rig.arm.options.contact_speed_m_s)
-    rig.arm.settle()
-    felt = contact.touch(rig.arm, start, 1.5 * TOUCH_FROM_M)
-    again = end._replace(height_m=max(end.height_m, ground.height_m) + 0.007)
-    # Up and a little down again, so that the gears rest as they do on any other approach.
-    rig.arm.follow(rig.line(kinematics.forward(rig.arm.goal), again.moved(dz_m=0.004)), 0.1)
-    rig.arm.follow(rig.line(again.moved(dz_m=0.004), again), 0.1)
-    return None if felt is None else felt.joints, again
+    encoders = contact.touch(rig.arm, start, 1.8 * _TOUCH_FROM_M)
+    rig.arm.follow(rig.line(kinematics.forward(rig.arm.goal), hover), 0.1)
+    return encoders

@@ -44,11 +44,18 @@ class Rig:
     def __init__(self, arm: Arm, layout: Layout, setup: Setup | None) -> None:
         self.arm, self.layout = arm, layout
         self.known_setup = setup
-        self.scene = Scene()
-        self.scene_known = False  # until it is, paths also avoid a full stack and a full row
-        self.tip_error_m = (
-            0.0  # how much too high the model puts downward fingertips, from touching the table
-        )
+        self.scene = Scene(tool_from_held=poses.held(layout))
+        self.scene_known = False  # until it is, paths avoid a full stack and a full row
+        # From touch: how much too high the model puts downward fingertips, and how much thicker a block is.
+        self.tip_error_m = self.thickness_error_m = 0.0
+
+    def forget_scene(self) -> None:
+        """Until the camera has looked, fear blocks everywhere, and one in the fingers."""
+        self.scene, self.scene_known = Scene(tool_from_held=poses.held(self.layout)), False
+
+    def felt_error_m(self, level: int) -> float:
+        """How much higher than the model says the fingertips must be, to meet the bed of this level."""
+        return self.tip_error_m + level * self.thickness_error_m
 
     @property
     def setup(self) -> Setup:
@@ -77,11 +84,7 @@ class Rig:
         blocks = tuple(block for block in self.scene.on_table if block is not without)
         held = self.scene.tool_from_held
         if not self.scene_known:
-            crowded = Space.crowded(self.layout)
-            blocks, held = (
-                (*crowded.blocks, *self.scene.lying),
-                crowded.tool_from_held if held is None else held,
-            )
+            blocks = (*Space.crowded(self.layout).blocks, *self.scene.lying)
         gap_m = max(self.arm.gripper.gap_m, self.arm.gripper.opening_m or 0) if gap_m is None else gap_m
         if self.known_setup is None:
             return Space(self.layout, blocks, gap_m, held)

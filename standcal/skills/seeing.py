@@ -50,12 +50,12 @@ class Seeing:
 
         return self.sight.look(looks.stack_looks(rig.layout, expected, mount, lens), read)
 
-    def hand(self, felt: bool | None) -> Judged:
+    def hand(self, felt: bool | None, stack_before: int | None = None) -> Judged:
         """`felt` is whether the fingers stopped on something. The camera must agree, or it looks again."""
         rig = self.sight.rig
         servo_result = None if felt is None else Result.GRASPED if felt else Result.MISSED
         views = looks.pick_looks(rig.layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
-        return self.sight.look(views, self._judge("pick", None, servo_result))
+        return self.sight.look(views, self._judge("pick", None, servo_result, stack_before))
 
     def spot(self, spot: int) -> Judged:
         rig = self.sight.rig
@@ -80,7 +80,11 @@ class Seeing:
         )
 
     def _judge(
-        self, kind: Literal["pick", "place"], spot: int | None, servo_result: Result | None
+        self,
+        kind: Literal["pick", "place"],
+        spot: int | None,
+        servo_result: Result | None,
+        stack: int | None = None,
     ) -> Callable[[Shot], Judged]:
         rig = self.sight.rig
 
@@ -93,6 +97,7 @@ class Seeing:
                 table_from_camera=model.table_from_camera(shot.joints, shot.turn),
                 finger_gap_m=rig.arm.gripper.gap_m,
                 spot=spot,
+                stack=stack,
                 standing=tuple(n for n in rig.scene.row if n != spot),
             )
             verdict = judge(shot.image, rig.setup.eye, question)

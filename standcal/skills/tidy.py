@@ -16,9 +16,10 @@ from standcal.job.records import Event
 from standcal.job.rules import STOOD, Result, Skill
 from standcal.skills import fallen, handling, looks
 from standcal.skills.place import clear_of_row_m
-from standcal.skills.rig import Rig, Scene, pose_at
+from standcal.skills.rig import Rig, pose_at
 from standcal.skills.seeing import Seeing
 from standcal.skills.sight import Doubt, Knocked
+from standcal.vision.held import sees_held_block
 
 _ATTEMPTS_A_BLOCK = 8
 _OVERHANG_M = 0.003  # how far a block may be set off the one below, to bring a crooked stack back
@@ -38,19 +39,17 @@ class Tidier:
     def read_desk(self) -> None:
         """Believe nothing: empty the hand, then look at the stack and the row."""
         rig, layout = self.rig, self.rig.layout
-        rig.scene, rig.scene_known = Scene(), False
+        rig.forget_scene()
         rig.arm.gripper.close()
-        hand = self.seeing.hand(None)
-        if hand.result is not Result.MISSED:
-            seen = hand.verdict.tool_from_block
-            self._lay_aside(poses.held(layout) if seen is None else seen, hand.result is Result.PUSHED)
-            rig.arm.gripper.close()  # on nothing, which finds the fingers' stop
+        self._empty_hand()
         rig.arm.gripper.open(opening_m(layout, Skill.PICK))
         rig.scene.stack = self.seeing.stack(None)
         for spot in range(layout.blocks):
-            if len(rig.scene.on_table) < layout.blocks:
+            if len(rig.scene.stack) + len(rig.scene.row) < layout.blocks:
                 self.look_at(spot)
         rig.scene_known = True
+        if len(rig.scene.stack) + len(rig.scene.row) == layout.blocks:
+            rig.scene.lying = []
 
     def look_at(self, spot: int) -> None:
         judged = self.seeing.spot(spot)
@@ -149,19 +148,27 @@ class Tidier:
         handling.put_flat(rig, bed, opening_m(rig.layout, Skill.PICK) - 0.008)
         stack.append(bed)
 
-    def _lay_aside(self, tool_from_block: Array, two: bool) -> None:
+    def _empty_hand(self) -> None:
         """A block found in the fingers is gripped who knows how. Lay it down inside the row, to take it anew."""
         rig, layout = self.rig, self.rig.layout
-        if two:
-            raise Stuck("The fingers hold two blocks. Take them out.")
-        rig.scene.tool_from_held = _lengthwise(tool_from_block)
+        # A camera that cannot see into the hand has it go through the motions either way.
+        if sees_held_block(layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens):
+            hand = self.seeing.hand(None)
+            if hand.result is Result.MISSED:
+                rig.scene.tool_from_held = None
+                return
+            if hand.result is Result.PUSHED:
+                raise Stuck("The fingers hold two blocks. Take them out.")
+            if hand.verdict.tool_from_block is not None:
+                rig.scene.tool_from_held = _lengthwise(hand.verdict.tool_from_block)
         bearing = layout.spot_bearing_rad(layout.blocks // 3)
         radius = layout.spot_radius_m - 0.110
         bed = poses.turned(
             bearing, (radius * math.cos(bearing), radius * math.sin(bearing), layout.block_m[2] / 2)
         )
-        handling.put_flat(rig, bed, opening_m(layout, Skill.PICK), unsure_m=0.004)
+        handling.put_flat(rig, bed, opening_m(layout, Skill.PICK), unsure_m=0.003)
         rig.scene.lying.append(bed)
+        rig.arm.gripper.close()  # on nothing, which finds the fingers' stop
 
 
 def _lengthwise(tool_from_block: Array) -> Array:

@@ -15,9 +15,10 @@ from standcal.job.records import Event
 from standcal.job.rules import Result, Skill, State, Tally
 from standcal.job.world import Action, Outcome, Survey
 from standcal.skills import heights
+from standcal.skills.feeling import feel_about
 from standcal.skills.pick import pick
 from standcal.skills.place import place
-from standcal.skills.rig import Rig, Scene
+from standcal.skills.rig import Rig
 from standcal.skills.seeing import Seeing
 from standcal.skills.setup import Setup, fit_setup, survey_poses
 from standcal.skills.sight import Doubt, Knocked, Sight
@@ -90,7 +91,7 @@ class ArmWorld:
     @property
     def tally(self) -> Tally:
         """A fallen block counts as stacked: it is fetched before the next skill, once its trial is stored."""
-        seen = self._rig.scene.tally
+        seen = self._rig.scene.tally if self._rig.scene_known else Tally(self.blocks)
         return seen._replace(stack=self.blocks - seen.standing - seen.holding)
 
     @property
@@ -109,7 +110,7 @@ class ArmWorld:
             self._tidier.tidy(keep_row=False)
 
         if self.tally.holding:
-            self._rig.scene_known = False
+            self._rig.forget_scene()
         self._persist(take_down)
 
     def survey(self) -> Survey:
@@ -177,7 +178,8 @@ class ArmWorld:
     def _note(self, setback: Exception) -> None:
         """After a setback nothing is taken for granted: the arm, the desk, and after a knock the camera."""
         self._hooks.on_event(Event("fault", str(setback)))
-        self._rig.scene_known = self._parked = False
+        self._rig.forget_scene()
+        self._parked = False
         if isinstance(setback, Knocked):
             self._rig.known_setup, self._probes = None, None
         if isinstance(setback, Blocked):
@@ -200,7 +202,7 @@ class ArmWorld:
             self._row_seen = True
             self._tidier.tidy(keep_row=True)
         if needs_desk and self._probes is None:
-            self._probes = heights.touch_table(self._rig)
+            self._probes = feel_about(self._rig)
 
     def _start(self) -> None:
         drive, clock = self._arm.drive, self._arm.clock
@@ -250,10 +252,9 @@ class ArmWorld:
         self._requests += 1
         if self._requests > _REQUESTS:
             raise StandcalError(f"{reason} A person was already asked {_REQUESTS} times in this run.")
-        self._rig.scene_known = False
+        self._rig.forget_scene()
         with contextlib.suppress(ArmFault):
             self._rig.park()
         request = f"{reason} Put all {self.blocks} blocks on the stack's outline and clear the desk."
         self._hooks.on_event(Event("request", request))
         self._hooks.ask(request)
-        self._rig.scene = Scene()

@@ -1,0 +1,80 @@
+"""Three touches tell what no view of the sheet can: where the fingertips are, and how high the stack is."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from standcal.arm import contact, kinematics, shape
+from standcal.arm.feasible import SHUT_M
+from standcal.job.layout import Pose
+from standcal.job.poses import Array, apply
+from standcal.skills import armfit
+from standcal.skills.handling import check, go_up
+from standcal.skills.heights import grip_point
+from standcal.skills.rig import Rig, heading_of, pitch_of, pose_at
+from standcal.skills.sight import Doubt
+
+_SLANT_RAD = math.radians(35)
+_MOST_WRIST_RAD = math.radians(6)
+_MOST_THICKNESS_ERROR_M = 0.001
+
+
+def feel_about(rig: Rig) -> int:
+    """Corrects the rig's model, and gives the number of touches. The hand must be empty."""
+    layout = rig.layout
+    side = math.copysign(1, layout.spot_bearing_rad(layout.blocks // 2) - layout.stack_bearing_rad)
+    bearing = layout.stack_bearing_rad + side * math.radians(70)  # the rail is clear of the stack there
+    rig.arm.gripper.close()
+
+    # Straight down, the height shows the fingers' length and whatever the camera has wrong.
+    radius = layout.stack_radius_m + 0.012
+    rig.tip_error_m = _touch(rig, Pose(radius, bearing, 0.0, math.pi / 2), 0.008)[0]
+
+    # At a slant it also shows joint 4's zero, which the views confuse with the camera's pitch.
+    height_m, pitch = _touch(rig, Pose(layout.spot_radius_m - 0.055, bearing, 0.009, _SLANT_RAD), 0.011)
+    turn_rad = (height_m - rig.tip_error_m * math.sin(pitch)) / (kinematics.FINGERTIPS_M * math.cos(pitch))
+    _turn_wrist(rig, min(max(turn_rad, -_MOST_WRIST_RAD), _MOST_WRIST_RAD))
+
+    # Blocks are seldom as thick as their name says, and in a stack that adds up.
+    count = len(rig.scene.stack)
+    if count < 2:
+        return 2
+    top = rig.scene.stack[-1]
+    point = grip_point(layout, top)
+    heading = heading_of(rig.tool_for(np.array([layout.stack_bearing_rad, 0, 0, 0])))
+    point[:2] += (
+        side * (SHUT_M / 2 + 0.004) * np.array([-math.sin(heading), math.cos(heading)])
+    )  # one finger on it
+    point[2] = count * layout.block_m[2]
+    height_m = _touch(rig, pose_at(point, math.pi / 2), 0.010, top)[0] - rig.tip_error_m
+    error_m = height_m / count - layout.block_m[2]
+    rig.thickness_error_m = min(max(error_m, -_MOST_THICKNESS_ERROR_M), _MOST_THICKNESS_ERROR_M)
+    return 3
+
+
+def _touch(rig: Rig, expected: Pose, doubt_m: float, target: Array | None = None) -> tuple[float, float]:
+    """The height and the pitch that the model gives the fingers' lowest point when it meets the surface."""
+    start = rig.commanded(expected.moved(dz_m=doubt_m))
+    above = start.moved(dz_m=0.005)
+    check(rig, rig.line(above, start.moved(dz_m=-doubt_m)), target=target)
+    rig.go(above)
+    rig.arm.follow(rig.line(above, start), rig.arm.options.contact_speed_m_s)
+    encoders = contact.touch(rig.arm, start, 2 * doubt_m)
+    go_up(rig, doubt_m + 0.008, start.pitch_rad)
+    if encoders is None:
+        raise Doubt(
+            "The fingers felt nothing where the camera sees a surface. Lay the sheet flat on a hard table."
+        )
+    tool = rig.tool_at(encoders)
+    return float(apply(tool, shape.FINGERTIP)[:, 2].min()), pitch_of(tool)
+
+
+def _turn_wrist(rig: Rig, by_rad: float) -> None:
+    """Move joint 4's zero, and the mount with it, so that the camera stays where the views put it."""
+    model, joints = rig.setup.model, np.zeros(4)
+    terms = model.terms.copy()
+    terms[armfit.ZEROS][2] += by_rad
+    turned = replace(model, terms=terms)
+    new_from_old = np.linalg.inv(turned.table_from_tool(joints)) @ model.table_from_tool(joints)
+    rig.known_setup = replace(rig.setup, model=replace(turned, first_mount=new_from_old @ model.first_mount))
