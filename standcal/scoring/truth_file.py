@@ -13,7 +13,7 @@ VERSION = 1
 
 class TruthFile:
     def __init__(self, twin: HasMachine, path: Path) -> None:
-        self._truth, self._twin, self._path = Truth(twin), twin, path
+        self._truth, self._path = Truth(twin), path
 
     def write(self) -> None:
         write_atomic(self._path, json.dumps(self._document(), indent=1, allow_nan=False) + "\n")
@@ -22,23 +22,19 @@ class TruthFile:
         truth = self._truth
         stack_mm, stack_deg = truth.stack_error()
 
-        def hardest_n(by_finger: bool, limp: bool = False) -> float:
-            contact = truth.hardest(by_finger, limp)
-            return contact.force_n if contact else 0.0
-
         return {
             "format": "standcal twin truth",
             "version": VERSION,
             "seed": truth.desk.seed,
-            "seconds": self._twin.machine.physics.time_s,
+            "seconds": truth.time_s,
             "blocks": {place: truth.count(place) for place in ("stack", "held", "standing", "fallen")},
             "offsets_mm": [truth.offset_mm(spot) for spot in range(truth.layout.blocks)],
             "stack_error": {"mm": stack_mm, "deg": stack_deg},
             "falls": truth.falls,
             "hardest_n": {
-                "fingers": hardest_n(True),
-                "others": hardest_n(False),
-                "others_limp": hardest_n(False, True),
+                "fingers": truth.hardest_n(True),
+                "others": truth.hardest_n(False),
+                "others_limp": truth.hardest_n(False, True),
             },
             "peak_speed_deg_s": truth.peak_speed_deg_s,
             "torque_on_jump_deg": truth.torque_on_jump_deg,

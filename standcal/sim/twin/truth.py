@@ -81,6 +81,10 @@ class Truth:
         machine.watchers.append(self._watch)
 
     @property
+    def time_s(self) -> float:
+        return self._twin.machine.physics.time_s
+
+    @property
     def blocks(self) -> list[Array]:
         """table_from_block."""
         return list(self._twin.machine.physics.scene().blocks)
@@ -98,8 +102,11 @@ class Truth:
         """Blocks that toppled on release over a spot."""
         return sum(release.stood is False for release in self.releases)
 
+    def poses(self, place: Place) -> list[Array]:
+        return [pose for block, pose in enumerate(self.blocks) if self._place(block, pose) == place]
+
     def count(self, place: Place) -> int:
-        return sum(self._place(block, pose) == place for block, pose in enumerate(self.blocks))
+        return len(self.poses(place))
 
     def offset_mm(self, spot: int) -> float | None:
         """Of the block that stands on this spot, if one does."""
@@ -123,6 +130,10 @@ class Truth:
             and not (by_finger and contact.other == "block")
         )
         return max(found, key=lambda contact: contact.force_n, default=None)
+
+    def hardest_n(self, by_finger: bool, limp: bool = False) -> float:
+        contact = self.hardest(by_finger, limp)
+        return contact.force_n if contact else 0.0
 
     def _place(self, block: int, pose: Array) -> Place:
         if block in self._physics.held:
