@@ -1,5 +1,6 @@
 """The `standcal` command: its subcommands and its exit statuses."""
 
+import io
 import signal
 import sys
 
@@ -53,6 +54,8 @@ def main() -> None:
         number = getattr(signal, name, None)
         if number is not None and signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Windows redirects to a code page that lacks ε and −
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="standcal")
     except StandcalError as error:
