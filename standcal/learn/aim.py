@@ -1,27 +1,25 @@
 """The horizontal correction. Neighbouring states share it along and across the arm's reach."""
 
-from collections import deque
 from collections.abc import Mapping
 
 import numpy as np
 
 from standcal.job.layout import Layout
 from standcal.job.poses import Array, turned
-from standcal.job.rules import Skill, State
+from standcal.job.rules import Skill, State, states
 from standcal.job.world import XY
 
 LIMIT_MM = 15.0  # the most that misses may add to the starting shift
 NOISE_MM = 0.5
 _SHARED_SD, _SMOOTH_SD, _OWN_SD = 3.0, 0.8, 0.35
 _NEIGHBOURS = 2.0  # correlation length, in states
-_MEMORY = 60  # misses of each skill
 
 
 class Aim:
     def __init__(self, layout: Layout, start_mm: Mapping[State, XY]) -> None:
         self._layout, self._start_mm = layout, start_mm
         # (state's count, wanted radial and tangential shift less the start, their variances)
-        self._seen: dict[Skill, deque[tuple[int, Array, Array]]] = {s: deque(maxlen=_MEMORY) for s in Skill}
+        self._seen: dict[Skill, list[tuple[int, Array, Array]]] = {skill: [] for skill in Skill}
 
     def add(self, state: State, shift_mm: XY, miss_mm: XY, doubt_mm: XY = (0.0, 0.0)) -> None:
         """`doubt_mm` is extra radial and tangential error in this one miss."""
@@ -30,20 +28,25 @@ class Aim:
             variance = NOISE_MM**2 + np.square(doubt_mm)
             self._seen[state.skill].append((state.blocks, self._table_from_arm(state).T @ wanted, variance))
 
-    def shift_mm(self, state: State) -> XY:
-        learned = np.zeros(2)
-        if self._seen[state.skill]:
-            counts, wanted, variance = map(np.array, zip(*self._seen[state.skill], strict=True))
-            learned = np.array([_regress(counts, wanted[:, n], variance[:, n], state.blocks) for n in (0, 1)])
-        added = self._table_from_arm(state) @ learned.clip(-LIMIT_MM, LIMIT_MM)
-        x, y = (added + self._start_mm.get(state, (0.0, 0.0))).round(2).tolist()
-        return x + 0.0, y + 0.0
+    def shifts_mm(self) -> dict[State, XY]:
+        shifts = {}
+        for skill, seen in self._seen.items():
+            order = [state for state in states(self._layout.blocks) if state.skill is skill]
+            learned = np.zeros((len(order), 2))
+            if seen:
+                counts, wanted, variance = map(np.array, zip(*seen, strict=True))
+                asked = np.array([state.blocks for state in order])
+                learned = np.array([_regress(counts, wanted[:, n], variance[:, n], asked) for n in (0, 1)]).T
+            for state, added in zip(order, learned.clip(-LIMIT_MM, LIMIT_MM), strict=True):
+                x, y = self._table_from_arm(state) @ added + self._start_mm.get(state, (0.0, 0.0))
+                shifts[state] = round(float(x), 2) + 0.0, round(float(y), 2) + 0.0
+        return shifts
 
     def _table_from_arm(self, state: State) -> Array:
         return turned(self._layout.nominal(state).bearing_rad, (0, 0, 0))[:2, :2]
 
 
-def _regress(counts: Array, values: Array, variance: Array, at: int) -> float:
+def _regress(counts: Array, values: Array, variance: Array, at: Array) -> Array:
     """A Gaussian process, reweighted as for Student's t so that a block that bounced counts for little."""
 
     def kernel(apart: Array) -> Array:
@@ -56,4 +59,4 @@ def _regress(counts: Array, values: Array, variance: Array, at: int) -> float:
     for _ in range(4):
         weights = np.linalg.solve(prior + np.diag((4 * variance + residual**2) / 5), values)
         residual = values - prior @ weights
-    return float(kernel(counts - at) @ weights)
+    return kernel(at[:, None] - counts) @ weights

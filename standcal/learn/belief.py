@@ -21,7 +21,7 @@ from standcal.job.world import Reading, Source
 from standcal.learn.inference import Bracket, Measurement, Prior, infer
 
 STEP_MM = 0.25
-SUPPORT_MM: Array = np.arange(-280, 281) * STEP_MM
+SUPPORT_MM: Array = np.arange(-70.0, 70.0 + STEP_MM, STEP_MM)
 MEMORY = 150  # trials; this bounds the time that a fit takes
 
 # Height above the ideal at which a result changes: (mean, standard deviation). The tutorial misses from

@@ -75,10 +75,10 @@ class _Calibration:
         self.learner.plan()
         past = [trial for trial in self.trials if trial.phase != "cycle"]
         # A run that went on to cycle keeps the very actions that its last row verified.
-        frozen = len(past) - self.row_skills if len(past) < len(self.trials) else len(past)
+        frozen = sum(t.row < past[-1].row for t in past) if len(past) < len(self.trials) else len(past)
         for trial in past[:frozen]:
             self.learner.add(trial)
-            if trial.phase == "learn":
+            if trial.phase == "learn" or not faultless(trial.outcome):
                 self.learner.update(trial, trial.after.state, self.plan.rule)
         self.learner.plan()
         for trial in past[frozen:]:
@@ -95,8 +95,7 @@ class _Calibration:
             before_mm = self._mean_margin_mm()
             passed = self._row("check" if checking else "verify" if greedy else "learn")
             self.stalled = self.guided and self._mean_margin_mm() > STALLED * before_mm
-            measured = self.guided and self.plan.evidence == "all"
-            doubts = diagnosis.unsteady(self.trials) if measured else []
+            doubts = self._doubts()
             suspicious = suspicious + 1 if doubts else 0
             if passed and not doubts and self._settled():
                 self.diagnosis = self._out_of_range(certain=False)
@@ -105,7 +104,8 @@ class _Calibration:
             if suspicious == DIAGNOSE_AFTER or attempts == MAX_VERIFYING_ROWS:
                 why = f"None of {attempts} greedy rows could be verified"
                 self.diagnosis = doubts or self._out_of_range(False) or [diagnosis.failing(self.trials, why)]
-            self.learner.plan()
+            if self.phase != "learn":  # the table stood still during that row
+                self.learner.plan()
         return False, "diagnosis"
 
     def _cycle(self) -> None:
@@ -197,8 +197,12 @@ class _Calibration:
         if self.guided and not self.diagnosis:
             self.diagnosis = self._out_of_range(certain=True)
             if sum(t.outcome.result is Result.FELL for t in self.trials) >= MAX_FALLS:
-                self.diagnosis.append(diagnosis.failing(self.trials, f"Stopped after {MAX_FALLS} falls"))
+                falling = diagnosis.failing(self.trials, f"Stopped after {MAX_FALLS} falls")
+                self.diagnosis += [*self._doubts(), falling]
         return bool(self.diagnosis)
+
+    def _doubts(self) -> list[str]:
+        return diagnosis.unsteady(self.trials) if self.guided and self.plan.evidence == "all" else []
 
     def _out_of_range(self, certain: bool) -> list[str]:
         return diagnosis.out_of_range(self.learner.belief.estimates, self.learner.table.dz_mm.max(), certain)

@@ -1,4 +1,4 @@
-"""The simulator stage: the tutorial's learner on a new arm in every episode, giving the table to start from."""
+"""The simulator stage: the tutorial's learner on a new arm in every episode."""
 
 from collections.abc import Callable
 from statistics import fmean

@@ -1,7 +1,8 @@
 """Why a fixed height correction cannot serve an arm, and how steady an arm is."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from math import hypot
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ import numpy as np
 from standcal.job.poses import Array
 from standcal.job.records import Correction, Trial
 from standcal.job.rules import Result, Skill, State
-from standcal.job.world import Source
+from standcal.job.world import XY
 from standcal.learn.belief import Estimate
 from standcal.learn.shaping import faultless
 
 DRIFT_MM = 1.0  # between a state's first trial and its last
 LOOSE_MM = 0.9  # standard deviation from row to row, beyond the readings' own noise
+_WILD_MM = 3.0
 _LEAST_STATES = 3
 _PLACES = {Skill.PICK: "at the stack", Skill.PLACE: "at the spots"}
 
@@ -40,29 +42,46 @@ class Steadiness(NamedTuple):
 
 def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
     """None until a few states have been measured twice."""
-    visits: dict[State, list[Trial]] = defaultdict(list)
-    for trial in trials:
-        if trial.state.skill is skill and trial.outcome.readings and faultless(trial.outcome):
-            visits[trial.state].append(trial)
-    changes, totals, spans, noises = [], [], [], []
-    for series in visits.values():
-        readings = [{r.source: r for r in t.outcome.readings if r.state == t.state} for t in series]
-        sources: list[Source] = [s for s in readings[0] if all(s in r for r in readings)]
-        if len(series) > 1 and sources:
-            values = np.array([[r[s].ideal_dz_mm for s in sources] for r in readings]).mean(axis=1)
-            times = np.array([t.arm_seconds for t in series])
-            ends = max(1, len(series) // 10)
-            totals.append(np.median(values[-ends:]) - np.median(values[:ends]))
-            spans.append(np.median(times[-ends:]) - np.median(times[:ends]))
-            changes += np.diff(values).tolist()
-            noises.append(hypot(*(readings[0][s].noise_mm for s in sources)) / len(sources))
-    if len(totals) < _LEAST_STATES or not np.isfinite(changes).all():
+    visits, noise = _heights([t for t in trials if t.state.skill is skill and faultless(t.outcome)])
+    changes, totals, spans = [], [], []
+    for series in visits:
+        times, values = np.array(series).T
+        ends = max(1, len(series) // 10)
+        totals.append(np.median(values[-ends:]) - np.median(values[:ends]))
+        spans.append(np.median(times[-ends:]) - np.median(times[:ends]))
+        changes += np.diff(values).tolist()
+    if len(totals) < _LEAST_STATES:
         return None
-    drift, noise = float(np.median(totals)), float(np.mean(noises))
+    drift = float(np.median(totals))
     drift_sd = 1.25 * max(_spread(np.array(totals)), noise) / len(totals) ** 0.5
     return Steadiness(
         drift, drift_sd, float(np.mean(spans)) / 3600, _spread(np.array(changes)) / 2**0.5, noise
     )
+
+
+def _heights(trials: Sequence[Trial]) -> tuple[list[list[XY]], float]:
+    """(arm seconds, measured ideal dz) for each state that was measured twice, and the noise of one.
+
+    Only sources that most trials have are used, so their biases cancel. A trial is left out where they
+    disagree far more than usual: that is a wild reading, while a loose joint moves them all alike.
+    """
+    read = [{r.source: r for r in t.outcome.readings if r.state == t.state} for t in trials]
+    counts = Counter(source for readings in read for source in readings)
+    sources = [source for source, count in counts.items() if count > 0.8 * len(trials)]
+    complete = [
+        (t, [r[s] for s in sources]) for t, r in zip(trials, read, strict=True) if r.keys() >= {*sources}
+    ]
+    if not sources or not complete:
+        return [], 0.0
+    values = np.array([[r.ideal_dz_mm for r in readings] for _, readings in complete])
+    weights = np.array([max(r.noise_mm, 0.05) ** -2 for r in complete[0][1]])
+    heights = values @ weights / weights.sum()
+    apart = values - heights[:, None]
+    agreeing = np.ptp(apart - np.nanmedian(apart, axis=0), axis=1) < _WILD_MM
+    visits: dict[State, list[XY]] = defaultdict(list)
+    for (trial, _), height in compress(zip(complete, heights.tolist(), strict=True), agreeing):
+        visits[trial.state].append((trial.arm_seconds, height))
+    return [series for series in visits.values() if len(series) > 1], float(weights.sum() ** -0.5)
 
 
 def _spread(values: Array) -> float:
@@ -109,8 +128,8 @@ def failing(trials: Sequence[Trial], why: str) -> str:
     faults = [t for t in trials if not faultless(t.outcome)]
     if not faults:
         return (
-            f"{why}, though every skill succeeded. If blocks toppled later, look for a shaky table, a draught "
-            "or uneven block ends."
+            f"{why}, though every skill succeeded. If blocks toppled later, look for a shaky table, "
+            "a draught or uneven block ends."
         )
     kinds = [
         (t.state.skill, "off its spot" if t.outcome.result is Result.STANDING else t.outcome.result)

@@ -88,7 +88,7 @@ def infer(
             _bracketed(cavity_mean[:, split:], cavity_var[:, split:], *edges),
         )
         mass, slope, curve = (np.hstack(pair) for pair in zip(*parts, strict=True))
-        if sweep == _MAX_SWEEPS or np.abs(mean - previous).max() < 0.005:
+        if sweep == _MAX_SWEEPS or np.abs(mean - previous).max() < 0.02:
             break
         previous = mean
         first, second = slope / mass, curve / mass - (slope / mass) ** 2

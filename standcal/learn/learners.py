@@ -1,17 +1,19 @@
 """The two methods of `calibrate`. Both act by a Q-table, and both take their intervals from a belief."""
 
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Mapping, Sequence
 from math import dist
+from typing import NamedTuple
 
 import numpy as np
 
 from standcal.job.layout import Layout
 from standcal.job.records import Correction, Trial
-from standcal.job.rules import Result, Skill, State
-from standcal.job.world import XY, Action, Outcome, Survey
+from standcal.job.rules import STOOD, Result, Skill, State
+from standcal.job.world import XY, Action, Survey
 from standcal.learn.aim import Aim
-from standcal.learn.belief import EDGES_MM, Belief
+from standcal.learn.belief import EDGES_MM, MEMORY, Belief
 from standcal.learn.episode import Step
 from standcal.learn.plain import Training, explore
 from standcal.learn.qtable import TUTORIAL_DZ_MM, QTable, Rule
@@ -20,6 +22,15 @@ from standcal.learn.shaping import RowScore
 
 SURE_MM = 1.6  # with a wider margin than this, a learning trial goes looking for an edge
 MOVED_MM = 3.0  # an earlier run's shift is dropped where the survey differs by more
+SLIP_MM = 2.0
+
+
+class _Miss(NamedTuple):
+    state: State
+    shift_mm: XY
+    miss_mm: XY
+    result: Result
+    grasp: tuple[State, float] | None  # the last good pick, and its dz
 
 
 class Learner(ABC):
@@ -99,21 +110,19 @@ class Guided(Learner):
     ) -> None:
         super().__init__(prior.regridded(GRID_MM), Belief(layout.blocks, earlier))
         self._layout, self._rule, self._measured = layout, rule, measured
-        self._earlier_shifts = {correction.state: correction.shift_mm for correction in earlier}
-        self._aim = Aim(layout, self._earlier_shifts)
+        self._start_shifts = {correction.state: correction.shift_mm for correction in earlier}
+        self._misses: deque[_Miss] = deque(maxlen=MEMORY)
         self._shifts: Mapping[State, XY] = {}
-        self._depth_doubt_mm = 0.0
+        self._grasp: tuple[State, float] | None = None
         self._fell = False  # the last place
         self.begin_row(0)
 
     def add_survey(self, survey: Survey) -> None:
         if self._measured:
             self.belief.add_survey(survey.readings)
-            before = self._earlier_shifts
-            moved = {
-                s: xy for s, xy in survey.shifts_mm.items() if dist(xy, before.get(s, (1e3, 0))) > MOVED_MM
-            }
-            self._aim = Aim(self._layout, before | moved)
+            for state, shift_mm in survey.shifts_mm.items():
+                if dist(self._start_shifts.setdefault(state, shift_mm), shift_mm) > MOVED_MM:
+                    self._start_shifts[state] = shift_mm
 
     def begin_row(self, number: int) -> None:
         self._score = RowScore(self._layout.blocks)
@@ -148,9 +157,9 @@ class Guided(Learner):
         if outcome.result is Result.MISSED:
             self._missed.add(state)
         if outcome.result is Result.GRASPED:
-            self._depth_doubt_mm = abs(action.dz_mm - self.table.best_dz_mm(state))
-        if outcome.miss_mm is not None and (doubt_mm := self._miss_doubt_mm(outcome)):
-            self._aim.add(state, action.shift_mm, outcome.miss_mm, doubt_mm)
+            self._grasp = state, action.dz_mm
+        if outcome.miss_mm is not None and outcome.result in (Result.GRASPED, *STOOD):
+            self._misses.append(_Miss(state, action.shift_mm, outcome.miss_mm, outcome.result, self._grasp))
 
     def score(self, step: Step) -> float:
         error_mm = step.action.dz_mm - self.belief.estimates[step.state].median_mm
@@ -159,14 +168,16 @@ class Guided(Learner):
     def plan(self) -> None:
         replay(self.table, self.belief.estimates, self._rule)
         if self._rule.alpha:
-            self._shifts = {state: self._aim.shift_mm(state) for state in self.belief.states}
+            aim = Aim(self._layout, self._start_shifts)
+            for miss in self._misses:
+                aim.add(miss.state, miss.shift_mm, miss.miss_mm, self._doubt_mm(miss))
+            self._shifts = aim.shifts_mm()
 
-    def _miss_doubt_mm(self, outcome: Outcome) -> XY | None:
-        """How deep the pick took the block sets its radial miss, and a pressed block slips."""
-        depth_mm = self._depth_doubt_mm
-        doubts = {
-            Result.GRASPED: (0.0, 0.0),
-            Result.STANDING: (depth_mm, 0.0),
-            Result.PRESSED: (depth_mm + 2.0, 2.0),
-        }
-        return doubts.get(outcome.result)
+    def _doubt_mm(self, miss: _Miss) -> XY:
+        """Radial and tangential. How deep the pick took a block sets its radial miss, and a pressed one slips."""
+        depth_mm = 0.0
+        if miss.result in STOOD and miss.grasp:
+            pick, dz_mm = miss.grasp
+            depth_mm = abs(dz_mm - self.table.best_dz_mm(pick))
+        slip_mm = SLIP_MM * (miss.result is Result.PRESSED)
+        return depth_mm + slip_mm, slip_mm

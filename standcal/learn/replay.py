@@ -18,7 +18,7 @@ from standcal.learn.belief import STEP_MM, SUPPORT_MM, Estimate
 from standcal.learn.qtable import QTable, Rule
 from standcal.learn.shaping import COST_PER_MM, points
 
-GRID_MM: Array = np.arange(-160, 161) * STEP_MM
+GRID_MM: Array = np.arange(-40.0, 40.0 + STEP_MM, STEP_MM)
 _ERRORS_MM: Array = np.arange(GRID_MM[0] - SUPPORT_MM[-1], GRID_MM[-1] - SUPPORT_MM[0] + STEP_MM, STEP_MM)
 _MAX_REPEATS = 100
 
@@ -38,7 +38,7 @@ def replay(table: QTable, estimates: Mapping[State, Estimate], rule: Rule) -> No
         distance = np.convolve(np.abs(_ERRORS_MM), estimate.mass, "valid")
         model.append((state, np.dot(earned, odds) - COST_PER_MM * distance, odds, nexts))
 
-    repeats = math.ceil(6 / max(rule.alpha, 6 / _MAX_REPEATS))  # enough to forget the old values
+    repeats = math.ceil(4 / max(rule.alpha, 4 / _MAX_REPEATS))  # enough to forget the old values
     for _ in range(2):  # a fall leads back to an earlier state, whose value the first pass has yet to set
         for state, reward, odds, nexts in model:
             for _ in range(repeats):

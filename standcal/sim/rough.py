@@ -115,9 +115,9 @@ class RoughWorld(RulesWorld):
 
 
 def draw_world(seed: int, blocks: int = 6) -> RoughWorld:
-    """An arm whose ideal dz lies within about ±30 mm."""
+    """An arm within reach of the tutorial's ±15 mm, so that every method can be tried on it."""
     rng = np.random.default_rng([seed, 2])
-    return RoughWorld(rng.uniform(-20, 20), rng.uniform(-2, 10), rng, blocks, draw_flaws(rng, blocks))
+    return RoughWorld(rng.uniform(-8, 14), rng.uniform(0, 8), rng, blocks, draw_flaws(rng, blocks))
 
 
 def _xy(vector: Array) -> XY:

@@ -1,0 +1,75 @@
+import io
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from standcal.cli.common import WorldName
+from standcal.cli.screen import FPS, open_screen
+from tests.runs.sample import command
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_baseline_misses_every_pick_and_exits_0():
+    ran = command("baseline", "--json")
+    assert ran.status == 0 and "14.0 mm above" in ran.err
+    assert (ran.json["world"], ran.json["standing"], ran.json["skills"]) == ("rules", 0, 40)
+    assert ran.json["steps"][0] == {
+        "skill": "pick",
+        "state": 6,
+        "dz_mm": 0,
+        "result": "missed",
+        "offset_mm": None,
+    }
+
+
+def test_train_then_eval_and_watch():
+    trained = command("train", "--json").json
+    assert 4000 < trained["skills"] < 5000 and trained["last_20"]["mean_standing"] > 5.5
+    assert {c["dz_mm"] for c in trained["corrections"] if c["skill"] == "place"} == {-5}
+    assert command("eval", "--json").json["standing"] == 6
+    assert "6/6 standing" in command("watch", "--world", "rules").out
+    assert command("eval", "--zerror", "-5").status == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["eval"], "standcal train"),
+        (["train", "--alpha", "nan"], "out of range"),
+        (["train", "--episodes", "0"], "out of range"),
+        (["real"], "--port"),
+        (["real", "--world", "rules", "--run", "x", "--pick-dz", "1"], "--run brings"),
+        (["real", "--world", "rules", "--run", "x"], "not a run folder"),
+        (["watch", "--world", "rules", "--out", "a.mp4"], "no picture"),
+    ],
+)
+def test_bad_input_is_named_and_nothing_is_written(arguments, cause, tmp_path):
+    ran = command(*arguments)
+    assert ran.status == 2 and cause in ran.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("typed", "status", "asked"), [("\n" * 12, 0, 12), ("\n\nq\n", 130, 3), ("", 3, 1)])
+def test_real_asks_before_each_skill(monkeypatch, typed, status, asked):
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    ran = command("real", "--world", "rules", "--pick-dz", "-10", "--place-dz", "-5")
+    assert (ran.status, ran.err.count("Operator:")) == (status, asked)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.avi"])
+def test_a_video_lasts_the_arms_time_over_the_speed(tmp_path, name):
+    world = SimpleNamespace(seconds=0.0)
+    with open_screen(tmp_path / name, 4, WorldName.TWIN) as screen:
+        screen.follow(world)
+        for world.seconds in np.linspace(0, 8, 20):
+            screen.show(np.full((48, 64, 3), 200, np.uint8))
+    video = cv2.VideoCapture(str(tmp_path / name))
+    assert video.get(cv2.CAP_PROP_FRAME_COUNT) == 2 * FPS + 1
+    assert video.read()[1].mean() == pytest.approx(200, abs=6)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
