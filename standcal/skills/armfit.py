@@ -29,7 +29,8 @@ _MEAN, _SIGMA = np.array(
         *[(0, 0.7 * _DEG)] * 3,  # zeros of joints 2 to 4
         *[(0, 0.0004)] * 3,  # upper arm, forearm, fingers
         *[(0.2 * _DEG, 0.15 * _DEG)] * 3,  # for each Nm on joints 2 to 4
-        *[(0.3 * _DEG, 0.15 * _DEG)] * 4,  # from one flank of the gears to the other
+        (0.1 * _DEG, 0.3 * _DEG),  # from one flank of the gears to the other; below 0, joint 1 coasts ahead
+        *[(0.3 * _DEG, 0.15 * _DEG)] * 3,
         (0, 0.0002),
         (0, 0.1 * _DEG),
         (1, 0.002),  # of the print
@@ -37,7 +38,8 @@ _MEAN, _SIGMA = np.array(
         *[(0, 0.05)] * 3,
     ]
 ).T
-_JOINT_NOISE_RAD = 0.035 * _DEG  # an encoder's rounding alone gives 0.025°
+# An encoder's rounding alone gives 0.025°. No weight holds joint 1 on a flank, so it may coast within its play.
+_JOINT_NOISE_RAD = np.array([0.12, 0.035, 0.035, 0.035]) * _DEG
 _FLOOR = np.array([0.015 * _DEG] * 3 + [0.00005] * 3)  # what the lens and the paper's flatness leave
 _STEP = 1e-6
 
@@ -110,7 +112,7 @@ class ArmModel:
         by_joints = self._errors(self.terms, joints + _STEP * np.eye(4)[:, None], looks)
         errors = by_terms[0]
         slopes, jitter = (np.moveaxis(varied - errors, 0, -1) / _STEP for varied in (by_terms[1:], by_joints))
-        noise = _JOINT_NOISE_RAD**2 * jitter @ jitter.swapaxes(1, 2) + np.diag(_FLOOR**2)
+        noise = (_JOINT_NOISE_RAD**2 * jitter) @ jitter.swapaxes(1, 2) + np.diag(_FLOOR**2)
         noise = self.looseness**2 * noise + np.array([look.covariance for look in looks])
         whiten = np.linalg.inv(np.linalg.cholesky(noise))
         return (whiten @ errors[..., None])[..., 0], whiten @ slopes

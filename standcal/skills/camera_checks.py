@@ -6,6 +6,7 @@ from standcal.arm import kinematics
 from standcal.job.clock import Clock
 from standcal.job.layout import Layout
 from standcal.job.poses import Array, apply
+from standcal.skills.armfit import Look
 from standcal.skills.checks import Check, faces_sheet
 from standcal.skills.setup import Setup
 from standcal.skills.survey import OTHER_LAYOUT
@@ -22,6 +23,7 @@ PICTURE_CHECKS = ("frame rate", "live picture", "resolution", "light", "focus", 
 _FIRST_FRAME_S, _WATCH_S, _MOST_WATCH_S = 10.0, 1.0, 3.0
 _LEAST_FPS = 3.0
 _OPEN_GAP_M = 0.05
+_SLACK_RAD, _SLACK_M = 0.05, 0.012  # what play and flex can add up to when a limp arm lies on something
 
 
 def check_camera(
@@ -116,11 +118,22 @@ def _desk(
     if not isinstance(known, Setup):
         mount = np.linalg.inv(kinematics.table_from_tool(joints)) @ view.table_from_camera
         return [_stack(view, layout, mount, calibrated=False)]
-    # A limp arm may rest on either flank of its gears.
-    misfits = [known.check(view, joints, turn) for turn in (1, -1)]
-    misfit = None if None in misfits else misfits[0]
-    fits = Check("camera file", misfit is None, misfit or "The camera is where the file says.", passing=True)
-    return [_stack(view, layout, known.model.tool_from_camera, calibrated=True), fits]
+    return [_stack(view, layout, known.model.tool_from_camera, calibrated=True), _file(known, view, joints)]
+
+
+def _file(setup: Setup, view: View, joints: Array) -> Check:
+    if (misfit := setup.check(view, joints, turn=0)) is None:
+        return Check("camera file", True, "The camera is where the file says.")
+    (error,) = setup.model.errors([Look(joints, 0, view.table_from_camera, view.covariance)])
+    if (
+        not faces_sheet(joints)
+        and np.linalg.norm(error[:3]) < _SLACK_RAD
+        and np.linalg.norm(error[3:]) < _SLACK_M
+    ):
+        return Check.skipped(
+            "camera file", "The arm may be resting on its gears' play. Raise it to check this."
+        )
+    return Check("camera file", False, misfit, passing=True)
 
 
 def _stack(view: View, layout: Layout, tool_from_camera: Array, calibrated: bool) -> Check:

@@ -79,7 +79,8 @@ def test_a_picture_fault_is_named_and_a_mirror_stops_a_run():
     )
     assert "camera file" not in failures(check_picture(image, LAYOUT, joints, fitted()))
     assert (
-        "knocked" in failures(check_picture(image, LAYOUT, joints + (0, 0, 0, 0.05), fitted()))["camera file"]
+        "knocked"
+        in failures(check_picture(image, LAYOUT, joints + np.array([0, 0, 0, 0.05]), fitted()))["camera file"]
     )
     with pytest.raises(StandcalError, match="mirrored"):
         require(check_picture(image[:, ::-1].copy(), LAYOUT, joints, None))
