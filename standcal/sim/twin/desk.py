@@ -195,7 +195,7 @@ def draw_desk(seed: int, zerror_mm: float | None = None, zsag_mm: float | None =
         size_errors_m=tuple(within(0.0002, 0.00015, 0.00015) for _ in range(MAX_BLOCKS)),
         block_kg=rng.uniform(0.014, 0.022),
         wood_friction=rng.uniform(0.35, 0.6),
-        landing_damping=0.48 * 0.2**liveliness,
+        landing_damping=0.47 * 0.13**liveliness,
         release_spin_rad_s=(0.9 + 0.5 * liveliness) * rng.uniform(0.95, 1.05),
         wood=wood,
         wood_rgb={

@@ -15,7 +15,7 @@ from standcal.sim.twin.physics import Physics
 from standcal.sim.twin.start import leave_arm, make_servos
 from standcal.sim.twin.studio import Scene
 
-_STRIDE, _SHORT_STRIDE = 10, 2  # physics steps between two looks from Python
+_STRIDE, _SHORT_STRIDE = 6, 1  # physics steps between two looks from Python
 _TEND_S = 0.035
 _SETTLING_S = 3.0  # before the clock starts, for a limp arm to slump
 

@@ -15,14 +15,14 @@ from standcal.job.poses import Array
 from standcal.sim.twin import shapes
 from standcal.sim.twin.desk import Desk
 
-STEP_S = 0.002
+STEP_S, FINE_STEP_S = 0.004, 0.002  # the finer while a block is dropped
 DEAD_CONTACT = (2 * STEP_S, 1.0)  # MuJoCo's solref: as stiff as the step allows, critically damped
 OUT_OF_THE_WAY = (0.0, 0.0, -1.0)
 SHAFTS, SLACKS, FINGERS, BLOCKS = [0, 2, 4, 6], [1, 3, 5, 7], [8, 9], 10  # places in qpos and qvel
 
 _ROTOR_KG_M2 = 0.012  # a small coreless motor behind 353:1; assumed
 _STOP_MARGIN_RAD = 0.03  # the mechanical stops lie this far beyond the URDF's limits
-_FIRM = (0.99, 0.99, 0.001, 0.5, 2)  # MuJoCo's solimp
+_FIRM = (0.9975, 0.9975, 0.001, 0.5, 2)  # MuJoCo's solimp
 _RIGID = (0.9999, 0.9999, 0.001, 0.5, 2)
 _SCENERY, _HAND, _LOWER_ARM = 1, 2, 4  # collision bits
 _CAMERA_KG, _FINGER_KG = 0.030, 0.010

@@ -46,6 +46,7 @@ class Physics:
         self._anchors: dict[int, Array] = {}  # where each carried block is in the hand
         self._hand, self._first_block = self.model.body("hand").id, self.model.body("block 0").id
         self._pads = [geom for geom, part in enumerate(self.parts) if part.piece == "pad"]
+        self._references: list[float] = []
         self._still_steps = 0
         self._random = np.random.default_rng([desk.seed, 6])
         self._past: deque[tuple[float, Array, Array]] = deque()
@@ -62,23 +63,23 @@ class Physics:
     def step(self, count: int) -> None:
         data, start_s, seconds = self.data, self.time_s, count * STEP_S
         references = [servo.profile.at(start_s)[0] for servo in self.servos]
-        speeds = [
-            (s.profile.at(start_s + seconds)[0] - r) / seconds
-            for s, r in zip(self.servos, references, strict=True)
-        ]
+        ends = [servo.profile.at(start_s + seconds)[0] for servo in self.servos]
         efforts = [servo.effort for servo in self.servos]
         if efforts != self._efforts:
             self._apply(efforts)
-        if any(speeds) or self._bouncing or references != data.act.tolist():
+        if not ends == references == self._references or self._bouncing:
             self.stir()
-        self.steps += count
-        if self._still_steps < 50:  # after that nothing changes until something stirs it
-            data.act[:], data.ctrl[:] = references, speeds
-            mujoco.mj_step(self.model, data, count)
-            self._still_steps = self._still_steps + count if np.abs(data.qvel).max() < _STILL else 0
+        self.steps, self._references = self.steps + count, ends
+        if self._still_steps < 25:  # after that nothing changes until something stirs it
+            data.act[:] = references
+            data.ctrl[:] = [(end - start) / seconds for start, end in zip(references, ends, strict=True)]
+            self.model.opt.timestep = built.FINE_STEP_S if self._bouncing else STEP_S
+            mujoco.mj_step(self.model, data, round(seconds / self.model.opt.timestep))
+            still = data.qvel.dot(data.qvel) < _STILL**2
+            self._still_steps = self._still_steps + count if still else 0
             self._sense()
         for servo in self.servos:
-            servo.now_s = self.time_s
+            servo.now_s = start_s + seconds
 
     def stir(self) -> None:
         """Call this after changing the model or its state."""
@@ -162,6 +163,10 @@ class Physics:
         while len(past) > 1 and past[1][0] < self.time_s - _MEMORY_S:
             past.popleft()
         self.touching = [(parts[a], parts[b]) for a, b in data.contact.geom.tolist()] if data.ncon else []
+        if self.touching or self.held or self._bouncing:
+            self._follow_blocks()
+
+    def _follow_blocks(self) -> None:
         pairs = {(one.block, other.body) for pair in set(self.touching) for one, other in (pair, pair[::-1])}
         held = {
             block

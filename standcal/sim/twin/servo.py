@@ -71,7 +71,7 @@ class Servo:
         if address + size > table.END:
             return Error.ACCESS, b""
         if address + size > 120:
-            self._measure()
+            self._measure(everything=address < 126 or address + size > 136)
         data, at = b"", address
         while at not in table.AT_ADDRESS:
             at -= 1
@@ -210,18 +210,21 @@ class Servo:
             push = self._integral * nm_per_pwm if values["i_gain"] else 0.0
             self.effort = Effort(values["p_gain"] / 128 * per_tick, brake, push, limit, damping)
 
-    def _measure(self) -> None:
+    def _measure(self, everything: bool) -> None:
+        """Current, velocity and position are asked for far more often than the rest."""
         values, sign, origin = self.values, self._sign, self._origin
-        aim, aim_speed = self.profile.at(self.now_s) if self.holding else (self.angle, 0.0)
         noise = self._random.gauss(0, self._noise) if self.holding else 0.0
-        speed = round(sign * self.speed / RAD_S_PER_UNIT)
+        values["current"] = round(sign * self.torque / NM_PER_UNIT + noise)
+        values["velocity"] = round(sign * self.speed / RAD_S_PER_UNIT)
+        values["position"] = origin + round(sign * self.angle / RAD_PER_TICK)
+        if not everything:
+            return
+        aim, aim_speed = self.profile.at(self.now_s) if self.holding else (self.angle, 0.0)
         driving_nm = self.torque + _BACK_EMF_NM_S * self.speed if self.holding else 0.0
         values["tick"] = int(self.now_s * 1e3) % 32768
-        values["moving"] = int(abs(speed) > values["moving_threshold"] or aim_speed != 0)
+        values["moving"] = int(abs(values["velocity"]) > values["moving_threshold"] or aim_speed != 0)
         values["moving_status"] = 2 if aim_speed else int(abs(aim - self.angle) < 20 * RAD_PER_TICK)
         values["pwm"] = round(sign * driving_nm / STALL_NM * FULL_PWM)
-        values["current"] = round(sign * self.torque / NM_PER_UNIT + noise)
-        values["velocity"], values["velocity_trajectory"] = speed, round(sign * aim_speed / RAD_S_PER_UNIT)
-        values["position"] = origin + round(sign * self.angle / RAD_PER_TICK)
+        values["velocity_trajectory"] = round(sign * aim_speed / RAD_S_PER_UNIT)
         values["position_trajectory"] = origin + round(sign * aim / RAD_PER_TICK)
         values["voltage"], values["temperature"] = round(self.volts * 10), round(self.celsius)

@@ -25,7 +25,7 @@ class HasMachine(Protocol):
     def machine(self) -> Machine: ...
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grasp:
     """The fingers closed, on blocks or on nothing."""
 
@@ -215,6 +215,7 @@ class Truth:
             self._log_grasp()
         if firm and self._closed:
             self._gripped, self._firm_s = set(physics.held), physics.time_s
+            self.grasps[-1].blocks = max(self.grasps[-1].blocks, len(physics.held))
         for block in self._gripped - physics.held:
             self._gripped.remove(block)
             self._log_release(block)
