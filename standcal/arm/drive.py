@@ -22,7 +22,7 @@ from standcal.job.poses import Array
 
 CYCLE_S = 0.04  # one read through a U2D2 at its factory latency takes 16 ms
 LEAD_S = 0.12
-_TORQUE_POLL_S, _HEALTH_POLL_S = 0.2, 0.8
+_TORQUE_POLL_S, _HEALTH_POLL_S = 0.45, 0.9
 _PRESENT = (Register.PRESENT_CURRENT, Register.PRESENT_VELOCITY, Register.PRESENT_POSITION)
 
 
@@ -31,7 +31,6 @@ class Sample:
     time_s: float
     joints: Array  # the four encoders
     torques_nm: Array  # positive pushes a joint towards rising angles
-    gripper_rad: float  # rises as the fingers close
 
 
 class Drive:
@@ -55,24 +54,30 @@ class Drive:
         """How far the arm's weight pulls the encoders from their goals."""
         return kinematics.gravity_nm(joints) / reg.stiffness_nm_rad(self.options.p_gain)
 
-    def cycle(self) -> Sample:
-        """Wait for the next cycle and read the servos. Raises ArmFault if one is not fit to go on."""
+    def tick(self) -> None:
+        """Wait for the next cycle."""
         self.clock.sleep(self._cycle_s + CYCLE_S - self.clock.now())
         now = self.clock.now()
-        share = min(1.0, (now - self._cycle_s) / LEAD_S)
-        self.reference += (self.goal - self.reference) * share
+        self.reference += (self.goal - self.reference) * min(1.0, (now - self._cycle_s) / LEAD_S)
         self._cycle_s = now
+
+    def cycle(self) -> Sample:
+        """Wait for the next cycle and read the joints."""
+        self.tick()
         sample = self.sample()
-        self._watch(now)
+        self.watch()
         return sample
 
     def sample(self) -> Sample:
-        currents, _, ticks = self.bus.read(self.options.ids, *_PRESENT)
-        angles = [servo.angle_rad(tick) for servo, tick in zip(self.servos, ticks, strict=True)]
-        torques = [
-            servo.sign * units * reg.NM_PER_UNIT for servo, units in zip(self.servos, currents, strict=True)
-        ]
-        return Sample(self.clock.now(), np.array(angles[:4]), np.array(torques[:4]), angles[4])
+        currents, _, ticks = self.bus.read(self.options.ids[:4], *_PRESENT)
+        joints = list(zip(self.servos, ticks, currents, strict=False))
+        angles = np.array([servo.angle_rad(tick) for servo, tick, _ in joints])
+        torques = np.array([servo.sign * units * reg.NM_PER_UNIT for servo, _, units in joints])
+        return Sample(self.clock.now(), angles, torques)
+
+    def gripper_rad(self) -> float:
+        """Rises as the fingers close."""
+        return self.servos[4].angle_rad(self.bus.read(self.options.ids[4:], Register.PRESENT_POSITION)[0][0])
 
     def send(self, goal: Array, seconds: float = LEAD_S) -> None:
         """Have the joints reach `goal` in that time, or as soon after as the speed limit allows."""
@@ -99,8 +104,9 @@ class Drive:
         self.send(self.reference.copy())
         self.confirm()
 
-    def _watch(self, now: float) -> None:
-        ids = self.options.ids
+    def watch(self) -> None:
+        """Poll the servos' health when that is due. Raises ArmFault if one is not fit to go on."""
+        ids, now = self.options.ids, self.clock.now()
         # A servo that resets falls silent for a moment, so a retry is a reason to look at once.
         if (
             self.bus.alerts

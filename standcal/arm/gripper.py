@@ -25,14 +25,14 @@ class Gripper:
     @property
     def gap_m(self) -> float:
         """Until the fingers have once been closed on nothing, this takes their tightest stop for 20 mm."""
-        return self._gap_at(self._drive.sample().gripper_rad)
+        return self._gap_at(self._drive.gripper_rad())
 
     def close(self) -> bool:
         """Close until the fingers stop, with a bounded force. True if something is between them."""
         drive, self.opening_m = self._drive, None
         recent: deque[float] = deque(maxlen=6)
         for cycles in range(400):
-            angle = drive.cycle().gripper_rad
+            angle = self._cycle()
             recent.append(angle)
             if angle > _PAST_ANY_STOP_RAD or (cycles >= 10 and abs(angle - recent[0]) < _STILL_RAD):
                 break
@@ -46,7 +46,7 @@ class Gripper:
         """Returns at once, so that the arm can travel meanwhile."""
         assert self._shut_rad is not None, "close the fingers once, to find their stop"
         goal = self._shut_rad - (gap_m - SHUT_M) / _GAP_M_PER_RAD
-        self._drive.send_gripper(goal, abs(goal - self._drive.sample().gripper_rad) + _LEAD_RAD / 4)
+        self._drive.send_gripper(goal, abs(goal - self._drive.gripper_rad()) + _LEAD_RAD / 4)
         self.opening_m = gap_m
 
     def open(self, gap_m: float) -> None:
@@ -56,7 +56,7 @@ class Gripper:
         for _ in range(3):
             recent: deque[float] = deque(maxlen=14)
             while len(recent) < 14 or abs(recent[-1] - recent[0]) > _STILL_RAD:
-                recent.append(self._drive.cycle().gripper_rad)
+                recent.append(self._cycle())
                 if abs(self._gap_at(recent[-1]) - gap_m) < 0.0025:
                     return
             if self._gap_at(recent[-1]) > max(0.042, gap_m - 0.012):
@@ -66,6 +66,11 @@ class Gripper:
             f"The gripper opens only to {self._gap_at(recent[-1]) * 1e3:.0f} mm of {gap_m * 1e3:.0f}. "
             "Free the fingers, and loosen the screws of their links if they bind."
         )
+
+    def _cycle(self) -> float:
+        self._drive.tick()
+        self._drive.watch()
+        return self._drive.gripper_rad()
 
     def _gap_at(self, angle_rad: float) -> float:
         shut_rad = _USUAL_STOP_RAD if self._shut_rad is None else self._shut_rad

@@ -76,8 +76,9 @@ class Arm:
         """Stand still, and keep watching the servos."""
         end = self.clock.now() + seconds
         while self.clock.now() < end:
-            self.drive.cycle()
-            self.clock.sleep(min(0.2, end - self.clock.now()))
+            self.drive.tick()
+            self.drive.watch()
+            self.clock.sleep(min(0.1, end - self.clock.now()))
 
     def _schedule(self, leg: Array, tip_speed_m_s: float | None) -> Iterator[Array]:
         """One goal a cycle, along a trapezoid of speed. A late cycle delays the rest; it never causes a leap."""

@@ -16,7 +16,7 @@ from standcal.job.poses import Array
 
 PARK = Pose.of(170, 0, 175, 40)  # raised, with the upper arm leaning back so that the shoulder carries little
 PITCH_GIVE_RAD = 0.17  # straight down is out of reach above about 105 mm
-_STEP_RAD = math.radians(2.5)
+_STEP_RAD = math.radians(3)
 _SLACK_M = 0.0015
 _BASE_MARGIN_M = 0.008  # the arm's errors against the table do not apply to its own base
 

@@ -25,6 +25,13 @@ _CARRY_RAD = math.radians(12)  # turned by more, a block slides in the fingers: 
 _SQUEEZE_RAD = math.radians(42)  # closing fingers turn a flat block from up to about 50°
 _WIDEST_M = 0.070
 _CORNER_M = 0.011  # from the middle of a fingertip to its corner, which is lowest when the gripper slants
+_ROLL = (
+    (0, 0),
+    (0.25, 0.02),
+    (0.5, 0.08),
+    (0.75, 0.24),
+    (1.1, 0.28),
+)  # run and drop of the finger, in block widths
 _SHUT_HALF_M = np.array([0.013, 0.020])  # of the closed fingertips, along and across the radius
 
 
@@ -110,19 +117,23 @@ def _nudge(rig: Rig, block: Array, to_end: Array, way: Array, pitch_rad: float) 
 
 def _tip(rig: Rig, block: Array, way: Array, heading_rad: float, pitch_rad: float) -> None:
     """Rest one fingertip on the block's upper edge and drag it over. A push from the side would only slide it."""
-    width = rig.layout.block_m[1]
+    _, width, thickness = rig.layout.block_m
     left, radial = _unit(heading_rad + math.pi / 2), _unit(heading_rad)
-    finger = left * math.copysign(SHUT_M / 2 + 0.004, -way @ left) - radial * _CORNER_M * (pitch_rad < 1.5)
-    over = block[:3, 3] - finger
+    slanted = pitch_rad < 1.5
+    finger = (
+        left * math.copysign(SHUT_M / 2 + 0.0043, -way @ left)
+        - radial * _CORNER_M * math.sin(pitch_rad) * slanted
+    )
+    # The nearer the edge that it will turn about, the less friction it needs on the table.
+    half_finger = 0.0043 * abs(way @ left) + 0.008 * abs(way @ radial) * (not slanted)
+    over = block[:3, 3] - finger + way * (thickness / 2 - 0.0045 + half_finger)
     start = rig.commanded(_tips(rig, over, width + 0.007, pitch_rad))
-    handling.check(rig, rig.line(start, start.moved(way[0] * width, way[1] * width, -0.012)), SHUT_M, block)
+    roll = [(way[0] * run * width, way[1] * run * width, -drop * width) for run, drop in _ROLL]
+    handling.check(rig, rig.line(start, start.moved(dz_m=-0.007).moved(*roll[-1])), SHUT_M, block)
     rig.arm.gripper.close()
     rig.go(start)
-    rig.arm.settle()
     if contact.touch(rig.arm, start, 0.012) is not None:
         pressed = kinematics.forward(rig.arm.goal)
-        rig.arm.follow(
-            rig.line(pressed, pressed.moved(*(way[:2] * width))), rig.arm.options.contact_speed_m_s
-        )
+        rig.arm.follow(rig.line(*(pressed.moved(*step) for step in roll)), rig.arm.options.contact_speed_m_s)
     rig.scene.lying = [other for other in rig.scene.lying if other is not block]
     handling.go_up(rig, 0.016, start.pitch_rad)

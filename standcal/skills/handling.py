@@ -40,6 +40,12 @@ def _under(block: Array, target: Array) -> bool:
     return bool(np.linalg.norm(block[:2, 3] - target[:2, 3]) < 0.02)
 
 
+def over(end: Pose, height_m: float, turn: int) -> Pose:
+    """A pose to go down from. It is a little short in bearing: after a swing the arm coasts across joint 1's
+    play, and only a slow last degree puts it on a known side."""
+    return end._replace(bearing_rad=end.bearing_rad - turn * math.radians(1.0), height_m=height_m)
+
+
 def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None) -> Arrival:
     """From the commanded hover pose, where the arm has been sent, slowly down to `end` or to contact."""
     arm = rig.arm
@@ -104,7 +110,7 @@ def put_flat(rig: Rig, table_from_block: Array, gap_m: float, unsure_m: float = 
     tool = poses.turned(math.atan2(y, x), table_from_block[:3, 3]) @ np.linalg.inv(held)
     tool[2, 3] += rig.felt_error_m(round(table_from_block[2, 3] / rig.layout.block_m[2] - 0.5)) + 0.0002
     bed = rig.commanded(pose_at(tool[:3, 3], pitch_of(tool)), turn=-1)
-    hover = bed.moved(dz_m=HOVER_M + unsure_m)
+    hover = over(bed, bed.height_m + HOVER_M + unsure_m, turn=-1)
     rig.go(hover)
     go_down(rig, hover, bed.moved(dz_m=-unsure_m), table_from_block)
     rig.arm.gripper.open(gap_m)

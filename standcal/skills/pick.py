@@ -8,7 +8,7 @@ from standcal.arm.feasible import opening_m
 from standcal.job.layout import TIP_AIM_M, Pose
 from standcal.job.rules import Result, Skill, State
 from standcal.job.world import Action, Outcome
-from standcal.skills.handling import HOVER_M, go_down, go_up, in_hand
+from standcal.skills.handling import HOVER_M, go_down, go_up, in_hand, over
 from standcal.skills.heights import grip_error_m, grip_point, reading
 from standcal.skills.rig import Rig
 from standcal.skills.seeing import Seeing
@@ -37,7 +37,7 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     end = end._replace(
         height_m=max(end.height_m, bottom_m - (_DEEPEST_M if state.blocks > 1 else _DEEPEST_ON_TABLE_M))
     )
-    hover = end._replace(height_m=max(end.height_m + 0.003, bottom_m + thickness + HOVER_M))
+    hover = over(end, max(end.height_m + 0.003, bottom_m + thickness + HOVER_M), turn=-1)
     rig.go(hover)
     gripper.open(opening_m(layout, Skill.PICK))
     arrival = go_down(rig, hover, end, top)
@@ -53,7 +53,7 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         ),
     )
     if arrival.held_up:
-        rig.arm.follow(rig.line(end, hover), 0.1)
+        go_up(rig, hover.height_m - end.height_m, end.pitch_rad)
         if state.blocks > 1 or too_high_m - felt_m > 0.002 - TIP_AIM_M:
             raise Doubt("The fingers met something above the table on their way down to the stack.")
         return outcome
@@ -81,4 +81,4 @@ def _put_back(rig: Rig, hover: Pose, end: Pose) -> None:
     go_down(rig, hover, end.moved(dz_m=0.0005), below)
     rig.arm.gripper.open(opening_m(rig.layout, Skill.PICK))
     rig.scene.tool_from_held = None
-    rig.arm.follow(rig.line(end, hover), 0.1)
+    go_up(rig, hover.height_m - end.height_m, end.pitch_rad)

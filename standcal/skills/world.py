@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from standcal.arm.faults import ArmFault, Blocked, NoWay
+from standcal.arm.feasible import opening_m
 from standcal.arm.health import REST_C, RESUME_C
 from standcal.arm.kinematics import Unreachable
 from standcal.arm.motion import Arm
@@ -222,7 +223,13 @@ class ArmWorld:
 
     def _survey_sheet(self) -> None:
         began_s, shots = self._arm.clock.now(), []
-        self._arm.gripper.close()  # a block in the fingers must stay there
+        gripper = self._arm.gripper
+        found_rad = self._arm.drive.gripper_rad()
+        gripper.close()  # a block in the fingers must stay there
+        if (
+            self._arm.drive.gripper_rad() - found_rad > 0.1
+        ):  # they moved, so they held none: out of the picture
+            gripper.begin_opening(opening_m(self._rig.layout, Skill.PICK))
         for pose in survey_poses(self._rig.layout):
             self._cool()
             self._rig.go(pose)
