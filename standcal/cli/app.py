@@ -9,6 +9,7 @@ import typer
 from standcal.cli import (
     calibrate,
     camera,
+    check_vision,
     doctor,
     init,
     prior,
@@ -34,6 +35,7 @@ app.command()(release.release)
 app.command()(sheet.sheet)
 app.command()(doctor.doctor)
 app.command()(camera.camera)
+app.command()(check_vision.check_vision)
 app.command()(tutorial.baseline)
 app.command()(tutorial.train)
 app.command("eval")(tutorial.evaluate)

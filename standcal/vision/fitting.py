@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from standcal.job.poses import Array, apply, transform
 from standcal.vision.boxes import CORNERS, EDGES, Box, Mask, faces_in_view, pose_grid, steps
-from standcal.vision.sight import DIRECTIONS, Sight, unexplained_power
+from standcal.vision.sight import DIRECTIONS, Sight
 
 _INSET_M = 0.003  # points this far inside a box are hidden by it even if its pose is a grid step off
 _INNER_WEIGHT = 0.5  # of an edge between two visible faces, which flat light may not show
@@ -35,7 +35,7 @@ class Fit:
     outline: Mask  # whether that edge is on the outline
     found: Array  # 1 where the picture has an edge there, 0 where it has none
     weight: Array  # low where the print could have made the edge
-    contrast: float  # of the outline, 0 to 1
+    contrast: float  # of the outline, 0 to 2
     seen: float
     spill: float  # share of the print just outside the outline that is hidden too
     in_view: float  # share of the outline
@@ -138,7 +138,7 @@ def refine(
     along = close.astype(np.float32) / close.sum(axis=1, keepdims=True, dtype=np.float32)
     for reach in _REACH_PX[-1:] if settled else _REACH_PX:
         pixels, normals, usable = _in_picture(sight, box, unit, edge, blocked)
-        power, own, least = _profiles(sight, pixels, normals, reach + 1, zoom)
+        power, own, _, least = _profiles(sight, pixels, normals, reach + 1, zoom)
         shift, weight = _nearest_edges(power, own, least, along)
         weight *= usable * np.where(outline, 1, _INNER_WEIGHT)
         jacobian, step = _jacobian(sight, box, unit, normals) / zoom, np.zeros(9)
@@ -189,15 +189,16 @@ def measure(sight: Sight, box: Box, blocked: Mask, near: bool = False) -> Fit:
     zoom = 2 if near else 1
     unit, edge, outline = _edge_points(sight, box, zoom)
     pixels, normals, usable = _in_picture(sight, box, unit, edge, blocked)
-    power, own, least = _profiles(sight, pixels, normals, 4, zoom)
+    power, own, colour, least = _profiles(sight, pixels, normals, 4, zoom)
     before, middle, after = power[:, 2:5], power[:, 3:6], power[:, 4:7]
     # A ripple beside a strong edge is compression's doing.
     floor = np.maximum(np.maximum(least**2, 0.1 * middle), 0.06 * own.max(axis=1, keepdims=True))
     found = ((middle >= before) & (middle >= after) & (own[:, 3:6] > floor)).any(axis=1)
     printed = ((power - own)[:, 3:6] > 4 * least**2).any(axis=1)
     weight = np.where(found | ~printed, 1.0, 0.25)
-    slope = np.sqrt(own[:, 3:6].max(axis=1))[usable & outline]
-    contrast = float((slope / (slope + 0.08)).sum() / (len(slope) + 1))
+    # A shadow's edge has no colour, so colour counts a second time.
+    slope, tint = (np.sqrt(part[usable & outline, 3:6].max(axis=1)) for part in (own, colour))
+    contrast = float((slope / (slope + 0.08) + tint / (tint + 0.08)).sum() / (len(slope) + 1))
     shape = sight.covered_by([box.corners()]).astype(np.uint8)
     inside = cv2.erode(shape, np.ones((5, 5), np.uint8)) > 0
     ring = cv2.dilate(shape, np.ones((13, 13), np.uint8)) > cv2.dilate(shape, np.ones((5, 5), np.uint8))
@@ -252,11 +253,9 @@ def _in_picture(
     return pixels, normals, ~blocked.ravel()[sight.cells(*pixels.T)]
 
 
-def _profiles(
-    sight: Sight, pixels: Array, normals: Array, reach: int, zoom: int
-) -> tuple[Array, Array, Array]:
-    """Squared slope across each point, (points, 2 reach + 1), the part of it that the print leaves,
-    and the least slope that is more than noise, (points, 1)."""
+def _profiles(sight: Sight, pixels: Array, normals: Array, reach: int, zoom: int) -> tuple[Array, ...]:
+    """Squared slope across each point, (points, 2 reach + 1), the part of it that the print leaves, the colour
+    part of that, and the least slope that is more than noise, (points, 1)."""
     across = np.arange(-reach - 1, reach + 2, dtype=np.float32)
     along = np.array([-1.5, 0, 1.5], np.float32)[:, None, None]
     x, y = ((pixels + 0.5) / zoom - 0.5).T.astype(np.float32)[..., None]
@@ -274,7 +273,7 @@ def _profiles(
     falling = np.minimum(np.minimum(sides[:, :-2], sides[:, 2:]) * 0.6, printed)
     printed = np.where(light > 0, rising, falling)
     least = 0.005 + 1.5 * sight.noise * np.exp(total[0].mean(axis=1, keepdims=True) / -3)
-    return light**2 + red**2 + blue**2, unexplained_power(light, red, blue, printed), least
+    return light**2 + red**2 + blue**2, *sight.unexplained(light, red, blue, printed), least
 
 
 def _nearest_edges(power: Array, own: Array, least: Array, along: Array) -> tuple[Array, Array]:

@@ -52,9 +52,31 @@ def lying_blocks(sight: Sight, middle_m: Array, reach_m: float, most: int) -> li
             fits.append(slid(sight, fit, _ON_TABLE) if fit.support() > 0.6 else fit)
     found: list[Fit] = []
     for fit in sorted(fits, key=lambda fit: -fit.quality):
-        if fit.convincing and not any(overlap(sight, fit.box, other.box) > 0.25 for other in found):
+        if _is_block(sight, fit) and not any(overlap(sight, fit.box, other.box) > 0.25 for other in found):
             found.append(fit)
     return found[:most]
+
+
+def _is_block(sight: Sight, fit: Fit) -> bool:
+    """Where there is no print to hide, a table's grain or a shadow can pass for some of the edges."""
+    shape = sight.covered_by([fit.box.corners(-0.002)]) & ~sight.blocked
+    if (sight.hidden & shape).sum() > 0.1 * shape.sum():
+        return (
+            fit.support() > 0.55
+            and fit.seen < 0.04
+            and fit.spill < 0.3
+            and fit.in_view > 0.4
+            and (fit.convincing or fit.spill < 0.05)
+        )
+    ring = (
+        sight.covered_by([fit.box.corners(0.008)])
+        & ~sight.covered_by([fit.box.corners(0.001)])
+        & ~sight.blocked
+    )
+    if not (fit.convincing and fit.support() > 0.85 and fit.weakest > 0.3 and shape.any() and ring.any()):
+        return False
+    inside, outside = (np.median(sight.coarse[mask][:, :3], axis=0) for mask in (shape, ring))
+    return bool(np.linalg.norm(inside - outside) > 0.05)
 
 
 def overlap(sight: Sight, one: Box, other: Box) -> float:

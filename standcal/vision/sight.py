@@ -22,7 +22,7 @@ Map = NDArray[np.float32]
 
 WIDTH = 640  # larger frames are shrunk to this; the coarse maps have half as many columns
 DIRECTIONS = 8
-_PRINT_PX_PER_MM = 3.0
+_PRINT_PX_PER_MM = 2.5
 _INK = 0.2  # share of the paper's brightness; only its order matters
 _FLOOR = 20.0  # grey levels added before the logarithm, to keep noise in the dark from looking like edges
 _NEAREST_M = 0.004
@@ -55,6 +55,8 @@ class Sight:
         # The paper's colour becomes neutral, so that ink and plain shadow differ from it in brightness only.
         lit = small[::3, ::3][small_print[::3, ::3] > 240].astype(np.float32)
         paper = np.percentile(lit, 75, axis=0) + 1 if len(lit) else np.full(3, 200.0)
+        # Where the paper clips in some colours only, grey ink changes the colour too.
+        self._ink_tint = 8.0 if paper.max() > 245 and paper.min() < 235 else 0.05
         self.fine = _channels(self.image, printed, paper, 0.7)
         self.coarse = _channels(small, small_print, paper, 0.5)
         self.hand = self.covered_by([apply(self.table_from_tool, gripper.hand_hull())])
@@ -121,12 +123,21 @@ class Sight:
                 cv2.addWeighted(x, np.cos(angle), y, np.sin(angle), 0)
                 for x, y in zip(across, down, strict=True)
             ]
-            power = unexplained_power(*slopes)
+            power = self.unexplained(*slopes)[0]
             maps.append(power / (power + half))
         stacked = np.array(maps, np.float32)
         # An edge counts for its own direction, not for one that merely crosses it.
         crossing = np.roll(stacked, DIRECTIONS // 2, axis=0)
         return np.asarray(np.maximum(stacked - 0.5 * crossing, 0) * trust, np.float32)
+
+    def unexplained(self, light: Any, red: Any, blue: Any, printed: Any) -> tuple[Any, Any]:
+        """The squared slope that is left when the print has explained all that it can, and its colour part."""
+        most = 1.6 * printed + np.clip(
+            2.5 * printed, -0.025, 0.025
+        )  # printers make thin lines darker or lighter
+        explained = np.minimum(np.maximum(light, np.minimum(most, 0)), np.maximum(most, 0))
+        colour = np.maximum(red * red + blue * blue - self._ink_tint * explained * explained, 0)
+        return (light - explained) ** 2 + colour, colour
 
     def _expected_print(self) -> Image:
         rows, columns = self.image.shape[:2]
@@ -166,14 +177,6 @@ class Sight:
         return np.asarray(seen & solid), np.asarray(hidden)
 
 
-def unexplained_power(light: Any, red: Any, blue: Any, printed: Any) -> Any:
-    """The squared slope that is left when the print has explained all that it can."""
-    most = 1.6 * printed + np.clip(2.5 * printed, -0.025, 0.025)  # thin lines come out darker than drawn
-    explained = np.minimum(np.maximum(light, np.minimum(most, 0)), np.maximum(most, 0))
-    colour = np.maximum(red * red + blue * blue - np.float32(0.05) * explained * explained, 0)
-    return (light - explained) ** 2 + colour
-
-
 def straighten(
     image: Image, matrix: Array, distortion: Array, around_camera: Array | None = None
 ) -> tuple[Image, Array]:
@@ -211,7 +214,7 @@ def _printed_pages(layout: Layout, paper: sheet.Paper) -> list[tuple[Image, Arra
     """Each page's picture, and the 4 × 3 matrix that takes its pixels to where they were meant to lie."""
     pages = []
     for page in sheet.pages(layout, paper):
-        grey = np.asarray(cv2.GaussianBlur(page.draw(_PRINT_PX_PER_MM), (3, 3), 0.6), np.uint8)
+        grey = _halved(page.draw(2 * _PRINT_PX_PER_MM))
         (width, height), (x, y) = page.size_m, page.centre_m
         sx, sy = width / grey.shape[1], height / grey.shape[0]
         place = [[sx, 0, x - (width - sx) / 2], [0, -sy, y + (height - sy) / 2], [0, 0, 0], [0, 0, 1]]
@@ -220,7 +223,9 @@ def _printed_pages(layout: Layout, paper: sheet.Paper) -> list[tuple[Image, Arra
 
 
 def _halved(image: Image) -> Image:
-    return np.asarray(cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    return np.asarray(
+        cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2), interpolation=cv2.INTER_AREA), np.uint8
+    )
 
 
 def _channels(image: Image, printed: Image, paper: Array, blur_px: float) -> Map:

@@ -11,8 +11,7 @@ from standcal.vision.eye import Unclear, View
 from standcal.vision.fitting import Fit, best_apart, edge_scores, refine, slid
 from standcal.vision.sight import Sight
 
-_ON_STACK = (0.005, 0.005, 0.0007, 0.003, 0.003, 0.2)
-_FAINT = 0.15  # contrast that the printed outline can leave behind
+_FAINT = 0.17  # contrast that the printed outline can leave behind
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +49,9 @@ def read_stack(sight: Sight, expected: int | None) -> StackSeen:
         poses = (across[:, None] @ nudges).reshape(-1, 4, 4)
         scores = edge_scores(sight, poses, size, sight.blocked)
         box = Box(poses[scores.argmax()], size, FLAT)
-        fits.append((level + 1, refine(sight, box, _ON_STACK, sight.blocked)))
+        fits.append((level + 1, refine(sight, box, _freedom(level + 1), sight.blocked)))
     count, best = max(fits, key=lambda fit: fit[1].quality + 0.02 * (fit[0] == expected))
-    best = slid(sight, best, _ON_STACK)
+    best = slid(sight, best, _freedom(count))
     rival = max((fit.quality for other, fit in fits if other != count), default=0.0)
     if (
         best.convincing
@@ -65,6 +64,11 @@ def read_stack(sight: Sight, expected: int | None) -> StackSeen:
     raise Unclear(
         "No block fits what lies on the stack's outline. Stack the blocks squarely on it, and light them evenly."
     )
+
+
+def _freedom(count: int) -> tuple[float, ...]:
+    """Blocks of one set are all a little thick or thin, so a stack's error in height grows with its count."""
+    return 0.005, 0.005, 0.0003 * count, 0.003, 0.003, 0.2
 
 
 def _empty(sight: Sight, centre: Array, best: Fit) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
+from standcal.sim.twin.desk import draw_desk
 from standcal.skills.setup import load_camera_file
 from standcal.vision.camera_files import ros_text
 from standcal.vision.lens import Lens
@@ -123,3 +124,11 @@ def test_a_charuco_board_is_recognised_and_gives_the_lens(tmp_path, squares, leg
     run = command("camera", "--photos", tmp_path, "--out", tmp_path / "lens.yaml", "--json")
     assert f"{squares[0]} × {squares[1]} squares, 5X5" in run.err
     assert run.json["fx"] == pytest.approx(500.5, rel=0.01)
+
+
+def test_the_arm_sets_the_camera_up_in_the_twin(tmp_path):
+    run = command("camera", "--world", "twin", "--seed", 3, "--out", tmp_path / "camera.json", "--json")
+    optics, setup = draw_desk(3).optics, load_camera_file(tmp_path / "camera.json")
+    assert run.json["fx"] == pytest.approx(optics.matrix[0, 0], rel=0.002)
+    assert setup.model.tool_from_camera[:3, 3] == pytest.approx(optics.tool_from_camera[:3, 3], abs=0.003)
+    assert run.json["arm_seconds"] < 90 and "Simulated" in run.err

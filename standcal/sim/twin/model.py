@@ -15,7 +15,7 @@ from standcal.job.poses import Array
 from standcal.sim.twin import shapes
 from standcal.sim.twin.desk import Desk
 
-STEP_S, FINE_STEP_S = 0.004, 0.002  # the finer while a block is dropped
+STEP_S, FINE_STEP_S = 0.004, 0.002  # the finer while any block is neither asleep nor carried
 DEAD_CONTACT = (2 * STEP_S, 1.0)  # MuJoCo's solref: as stiff as the step allows, critically damped
 OUT_OF_THE_WAY = (0.0, 0.0, -1.0)
 SHAFTS, SLACKS, FINGERS, BLOCKS = [0, 2, 4, 6], [1, 3, 5, 7], [8, 9], 10  # places in qpos and qvel

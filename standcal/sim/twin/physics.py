@@ -73,7 +73,8 @@ class Physics:
         if self._still_steps < 25:  # after that nothing changes until something stirs it
             data.act[:] = references
             data.ctrl[:] = [(end - start) / seconds for start, end in zip(references, ends, strict=True)]
-            self.model.opt.timestep = built.FINE_STEP_S if self._bouncing else STEP_S
+            loose_blocks = data.ntree_awake - 1 - len(self._anchors)
+            self.model.opt.timestep = built.FINE_STEP_S if loose_blocks else STEP_S
             mujoco.mj_step(self.model, data, round(seconds / self.model.opt.timestep))
             still = data.qvel.dot(data.qvel) < _STILL**2
             self._still_steps = self._still_steps + count if still else 0

@@ -68,8 +68,9 @@ class Webcam:
         coarse = np.ascontiguousarray(nearness[_COARSE // 2 :: _COARSE, _COARSE // 2 :: _COARSE])
         # Near things blur over what lies behind their edges.
         spread = (cv2.dilate(coarse, np.ones((3, 3), np.uint8)) - np.float32(1 / optics.focus_m)) ** 2
-        picture = _blurred(sharp, softness_px)
-        for low, high in ((0, 9), (9, 22)):  # in dioptres from the focus
+        least = math.sqrt(float(spread.min()))  # dioptres from the focus
+        picture = _blurred(sharp, math.hypot(softness_px, least * px_m))
+        for low, high in ((least, least + 6), (least + 6, least + 19)):
             share = cv2.resize(np.clip((spread - low**2) / np.float32(high**2 - low**2), 0, 1), optics.size)
             softer = _blurred(sharp, math.hypot(softness_px, high * px_m))
             picture = cv2.blendLinear(softer, picture, share, 1 - share)

@@ -1,0 +1,89 @@
+"""The rendered pictures against OpenCV's own camera model and marker detector."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from standcal.arm import kinematics
+from standcal.job.layout import Pose
+from standcal.job.poses import apply
+from standcal.sim.twin import shapes
+from standcal.sim.twin.desk import draw_desk
+from standcal.sim.twin.stills import Stills
+from standcal.sim.twin.twin import Twin
+from standcal.vision import sheet
+from tests.sim.twin.pilot import LAYOUT
+
+OVER_SHEET = kinematics.inverse(Pose.of(190, 22, 120, 60))
+
+
+def pixels(stills, points_m):
+    camera = apply(np.linalg.inv(stills.table_from_camera(OVER_SHEET)), points_m)
+    optics = stills.desk.optics
+    return cv2.projectPoints(camera, np.zeros(3), np.zeros(3), optics.matrix, optics.distortion)[0][:, 0]
+
+
+def shot(stills, blocks=(), **changes):
+    return stills.shoot(OVER_SHEET, 0.06, blocks, np.random.default_rng(0), **changes)
+
+
+@pytest.mark.parametrize(
+    ("seed", "scale", "changes"),
+    [(0, 1.0, {}), (1, 0.94, {"upside_down": True}), (3, 1.0, {"size": (1280, 720)})],
+)
+def test_markers_are_where_opencv_projects_them(seed, scale, changes):
+    desk = draw_desk(seed)
+    stills = Stills(replace(desk, print_scale=scale, optics=replace(desk.optics, **changes)), LAYOUT)
+    options = cv2.aruco.DetectorParameters()
+    options.cornerRefinementMethod = cv2.aruco.CORNER_REFINE_SUBPIX
+    found, ids, _ = cv2.aruco.ArucoDetector(sheet.DICTIONARY, options).detectMarkers(shot(stills))
+    errors = []
+    for corners, place in zip(found, ids % sheet.PLACES, strict=True):
+        drawn = np.c_[sheet.MARKER_CORNERS_M[place], np.zeros(4)]
+        lying = apply(stills.desk.page_shift(LAYOUT, sheet.MARKER_PAGE[place]), drawn)
+        errors.append((corners[0] - pixels(stills, lying)).mean(axis=0))
+    assert len(errors) > 30
+    assert np.abs(np.median(errors, axis=0)).max() < 0.08
+    assert np.percentile(np.abs(errors), 90) < 0.5
+
+
+def test_a_block_fills_its_projected_outline_and_casts_a_shadow():
+    desk = replace(draw_desk(3), wood="painted", wood_rgb=(0.9, 0.05, 0.05))
+    light = replace(desk.light, azimuth_rad=2.0, elevation_rad=0.8, direct=0.6, tint_rgb=(1, 1, 1), glare=0)
+    stills, block = Stills(desk, LAYOUT), desk.spot(LAYOUT, 2)
+    bare, picture = (shot(stills, blocks, light=light).astype(int) for blocks in ([], [block]))
+    corners = pixels(stills, apply(block, shapes.centred_box(desk.block_m(LAYOUT, 0))))
+    outline = (
+        cv2.fillConvexPoly(
+            np.zeros((480, 640), np.uint8), cv2.convexHull(np.rint(corners).astype(np.int32)), 1
+        )
+        > 0
+    )
+    red = picture[..., 2] > 1.6 * picture[..., 1] + 10
+    assert (red & outline).sum() / (red | outline).sum() > 0.92
+    assert ((picture[..., 1] < 0.7 * bare[..., 1]) & ~outline).sum() > 1500
+
+
+def test_a_cheap_webcams_faults_show():
+    stills = Stills(draw_desk(2), LAYOUT)
+    optics, light = stills.desk.optics, stills.desk.light
+    plain = shot(stills)
+
+    def detail(picture):
+        return cv2.Laplacian(picture, cv2.CV_32F).std()
+
+    assert detail(shot(stills, optics=replace(optics, aperture_m=0.004))) < 0.7 * detail(plain)
+    mirrored = shot(stills, optics=replace(optics, mirrored=True))
+    assert cv2.absdiff(mirrored[:, ::-1].copy(), plain).mean() < 3 < cv2.absdiff(mirrored, plain).mean()
+    assert shot(stills, light=replace(light, level=0.15)).mean() == pytest.approx(plain.mean(), rel=0.05)
+    assert shot(stills, light=replace(light, level=0.002)).mean() < 15
+    blue, _, red = shot(stills, light=replace(light, tint_rgb=(1, 0.8, 0.55))).mean(axis=(0, 1))
+    assert red > 1.3 * blue
+
+
+def test_the_onlooker_sees_the_stack():
+    twin = Twin(replace(draw_desk(3), wood_rgb=(0.05, 0.05, 0.9)), LAYOUT)
+    picture = twin.observe().astype(int)
+    assert (picture[..., 0] > 2 * picture[..., 2] + 30).sum() > 2000
