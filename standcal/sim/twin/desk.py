@@ -62,7 +62,7 @@ class Desk:
     block_kg: float
     wood_friction: float
     landing_damping: float  # of a dropped block's contact: 1 is dead, less bounces
-    release_spin_rad_s: float  # what uneven pads give a block as they let go
+    pad_drag_rad_s2: float  # how uneven pads turn a block that slides out of them
     # What the camera sees, and how
     wood: Wood
     wood_rgb: Triple
@@ -195,8 +195,8 @@ def draw_desk(seed: int, zerror_mm: float | None = None, zsag_mm: float | None =
         size_errors_m=tuple(within(0.0002, 0.00015, 0.00015) for _ in range(MAX_BLOCKS)),
         block_kg=rng.uniform(0.014, 0.022),
         wood_friction=rng.uniform(0.35, 0.6),
-        landing_damping=0.47 * 0.13**liveliness,
-        release_spin_rad_s=(0.9 + 0.5 * liveliness) * rng.uniform(0.95, 1.05),
+        landing_damping=0.47 * 0.32**liveliness,
+        pad_drag_rad_s2=72 * 2**liveliness * rng.uniform(0.95, 1.05),
         wood=wood,
         wood_rgb={
             "pale": colour(timber, (0.18, 0.45), (0.78, 0.95)),

@@ -19,6 +19,7 @@ from standcal.sim.twin.studio import Scene
 
 _MEMORY_S = 2.0
 _BOUNCING_S = 0.6  # only a dropped block bounces: springy contacts would make a stack creep
+_DRAG_S = 0.08  # by then a falling block is out of the pads
 _FINGERS = ("left", "right")
 _FIRM_NM = 0.25  # of the gripper's servo: more than its own friction
 _STILL = 1e-4  # rad/s or m/s
@@ -43,6 +44,7 @@ class Physics:
         self.held: set[int] = set()  # blocks that both fingers touch
         self._efforts: list[Effort | None] = [None] * len(servos)
         self._bouncing: dict[int, float] = {}  # until when
+        self._dragged: dict[int, float] = {}  # the same, unless it lands first
         self._anchors: dict[int, Array] = {}  # where each carried block is in the hand
         self._hand, self._first_block = self.model.body("hand").id, self.model.body("block 0").id
         self._pads = [geom for geom, part in enumerate(self.parts) if part.piece == "pad"]
@@ -58,7 +60,7 @@ class Physics:
     @property
     def letting_go(self) -> bool:
         """The moment of release needs short strides."""
-        return bool(self.held) and self.servos[4].torque < _FIRM_NM
+        return bool(self._dragged) or (bool(self.held) and self.servos[4].torque < _FIRM_NM)
 
     def step(self, count: int) -> None:
         data, start_s, seconds = self.data, self.time_s, count * STEP_S
@@ -179,6 +181,11 @@ class Physics:
                 self._drop(block)
         self.held = held
         self._undo_creep({block for block in held if all(b in _FINGERS for t, b in pairs if t == block)})
+        for block, until_s in list(self._dragged.items()):
+            landed = any(body not in _FINGERS for touched, body in pairs if touched == block)
+            if landed or self.time_s > until_s:
+                self._twist(block, (0, 0, 0))
+                del self._dragged[block]
         for block, until_s in list(self._bouncing.items()):
             if self.time_s > until_s or (block in held and self.servos[4].torque > _FIRM_NM):
                 self.model.geom_friction[self._pads, 0] = self.desk.pad_friction
@@ -199,13 +206,16 @@ class Physics:
             creep = (in_hand - self._anchors.setdefault(block, in_hand)) * (1, 0, 1)
             self.data.qpos[BLOCKS + 7 * block :][:3] -= turn @ creep
 
+    def _twist(self, block: int, rad_s2: ArrayLike) -> None:
+        moments = self.model.body_inertia[self._first_block + block]
+        self.data.qfrc_applied[BLOCKS + 6 * block + 3 :][:3] = moments * rad_s2
+
     def _drop(self, block: int) -> None:
-        """The pads never let go quite evenly, and wood bounces."""
+        """The pads never let go quite evenly: one drags on the block as it slides out. And wood bounces."""
         if block not in self._bouncing:
-            spin = (
-                self.desk.release_spin_rad_s * self._random.choice([-1, 1]) * self._random.uniform(0.85, 1.15)
-            )
-            self.spin(block, (0, spin, self._random.normal(0, 0.2) * spin))
+            drag = self.desk.pad_drag_rad_s2 * self._random.choice([-1, 1]) * self._random.uniform(0.85, 1.15)
+            self._twist(block, (0, drag, self._random.normal(0, 0.2) * drag))
+            self._dragged[block] = self.time_s + _DRAG_S
         # MuJoCo pushes sliding surfaces apart by their friction, which would rattle the block between the pads.
         self.model.geom_friction[self._pads, 0] = 1e-3
         damping = 2 * _LANDING_RAD_S * self.desk.landing_damping

@@ -42,7 +42,7 @@ def test_a_low_pick_takes_two_and_a_high_one_none(dz_mm, blocks):
     ("dz_mm", "damping", "stands"), [(-8, 0.1, True), (8, 0.47, True), (28, 0.06, False)]
 )
 def test_a_pressed_block_stands_and_a_lively_drop_falls(dz_mm, damping, stands):
-    pilot = Pilot(plain_desk(landing_damping=damping, release_spin_rad_s=1.2))
+    pilot = Pilot(plain_desk(landing_damping=damping, pad_drag_rad_s2=90))
     pilot.pick()
     pilot.place(2, dz_mm)
     assert (pilot.truth.count("standing"), pilot.truth.count("fallen")) == (stands, not stands)
