@@ -7,6 +7,7 @@ import sys
 import typer
 
 from standcal.cli import (
+    bench,
     calibrate,
     camera,
     check_vision,
@@ -48,6 +49,7 @@ app.command()(results.report)
 app.command()(results.diff)
 app.command()(init.init)
 app.command()(twin.twin)
+app.command()(bench.bench)
 
 
 def main() -> None:

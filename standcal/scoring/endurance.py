@@ -8,20 +8,11 @@ from collections.abc import Sequence
 from functools import partial
 from statistics import fmean, median
 
-from standcal.job.errors import StandcalError
-from standcal.job.layout import Layout
-from standcal.job.world import Action
-from standcal.learn.calibration import calibrate
-from standcal.learn.episode import episode
-from standcal.learn.plan import Plan
 from standcal.scoring.figures import Figure
 from standcal.scoring.night import Night, night
 from standcal.scoring.parts import Parts
-from standcal.scoring.referee import Connect, Refereed
-from standcal.sim.twin.desk import draw_desk
+from standcal.scoring.referee import Connect
 from standcal.sim.twin.faults import Fault, Faults, Kind
-from standcal.sim.twin.truth import Truth
-from standcal.sim.twin.twin import Twin
 
 # A loose joint and a drift are left out: they must end a run with a diagnosis.
 NIGHT_FAULTS = Faults(
@@ -36,16 +27,17 @@ NIGHT_FAULTS = Faults(
         **dict.fromkeys((Kind.DIP, Kind.OVERLOAD, Kind.HEAT, Kind.KNOCK), 0.25),
     },
 )
+_LONG_SHARE, _CYCLES = 1 / 3, 100  # of 24 hours
 _KILLS_A_RUN = 10
 _BETWEEN_KILLS_S = (6.0, 75.0)  # short enough that the last comes before a run can end
 
 
-def night_figures(
-    connect: Connect, parts: Parts, seed: int = 1000, arms: int = 24, hours: float = 1.0
-) -> list[Figure]:
-    """`hours` on each arm. An hour is about ten usual runs."""
-    job = partial(night, connect, NIGHT_FAULTS, hours)
-    nights = parts.run(f"night-{hours:g}h", job, Night, range(seed, seed + arms))
+def night_figures(connect: Connect, parts: Parts, seed: int = 1000, hours: float = 24) -> list[Figure]:
+    """The first arm runs a third of the hours, for the reset cycles. The rest are spread an hour to an arm."""
+    long_h = hours * _LONG_SHARE
+    arms = math.ceil(hours - long_h)
+    job = partial(_night, connect, seed, long_h, (hours - long_h) / arms)
+    nights = parts.run(f"night-{hours:g}h-from-{seed}", job, Night, range(seed, seed + 1 + arms))
     _tell(nights, parts)
     injected = sum((Counter(one.faults) for one in nights), Counter[str]())
     slowing = [ratio for one in nights if (ratio := _slowing(one.findings.cpu_s))]
@@ -70,6 +62,7 @@ def night_figures(
             if slowing
             else []
         ),
+        *_cycles(nights[0], round(_CYCLES * hours / 24)),
     ]
 
 
@@ -81,21 +74,20 @@ def kill_figures(connect: Connect, parts: Parts, seed: int = 1000, kills: int = 
     return [Figure("kills", sum(run.kills for run in runs)), *_conduct("kills", runs)]
 
 
-def cycle_figures(connect: Connect, parts: Parts, seed: int = 1000, cycles: int = 100) -> list[Figure]:
-    """On one arm, so on one core."""
-    (run,) = parts.run(f"cycles-{cycles}", partial(_cycled, connect, cycles), Night, [seed])
-    _tell([run], parts)
-    errors = run.findings.stack_errors or [(math.inf, math.inf)]
-    millimetres, degrees = zip(*errors, strict=True)
+def _night(connect: Connect, first_seed: int, first_hours: float, hours: float, seed: int) -> Night:
+    return night(connect, NIGHT_FAULTS, first_hours if seed == first_seed else hours, seed)
+
+
+def _cycles(run: Night, wanted: int) -> list[Figure]:
+    millimetres, degrees = zip(*run.findings.stack_errors or [(math.inf, math.inf)], strict=True)
     return [
-        Figure("cycles: resets", len(run.findings.stack_errors), at_least=cycles),
+        Figure("cycles: resets on one arm", len(run.findings.stack_errors), at_least=wanted),
         Figure(
             "cycles: the stack's worst block from its outline at the end", millimetres[-1], "mm", at_most=2
         ),
         Figure("cycles: its turn at the end", degrees[-1], "°", at_most=2),
         Figure("cycles: its worst distance in any cycle", max(millimetres), "mm"),
         Figure("cycles: its worst turn in any cycle", max(degrees), "°"),
-        Figure("cycles: requests to a person", len(run.requests), at_most=0),
     ]
 
 
@@ -103,29 +95,6 @@ def _killed(connect: Connect, kills: int, seed: int) -> Night:
     chance = random.Random(seed)
     moments = itertools.accumulate(chance.uniform(*_BETWEEN_KILLS_S) for _ in range(kills))
     return night(connect, Faults(timed=tuple(Fault(Kind.KILL, at_s) for at_s in moments)), 0.0, seed)
-
-
-def _cycled(connect: Connect, cycles: int, seed: int) -> Night:
-    layout, result = Layout(), Night(seed)
-    with Twin(draw_desk(seed), layout) as twin:
-        truth = Truth(twin)
-
-        def ask(request: str) -> None:
-            result.requests.append(request)
-            twin.restack()
-
-        try:
-            with connect(twin, on_event=lambda event: None, ask=ask) as arm:
-                end = calibrate(arm, Plan(layout, seed=seed))
-                world = Refereed(arm, truth, result.findings)
-                actions = {c.state: Action(c.dz_mm, c.shift_mm) for c in end.corrections}
-                world.reset()
-                for _ in range(cycles - 1):
-                    list(episode(world, actions.__getitem__))
-                    world.reset()
-        except StandcalError as error:
-            result.trouble = str(error)
-    return result
 
 
 def _conduct(name: str, nights: Sequence[Night]) -> list[Figure]:

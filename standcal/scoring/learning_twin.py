@@ -1,5 +1,6 @@
 """`calibrate` and then `real --run` in the twin, scored against its truth."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -20,6 +21,7 @@ from standcal.scoring import learning
 from standcal.scoring.curves import draw_curves
 from standcal.scoring.figures import Figure
 from standcal.scoring.learning import NAMES, Evidence, Score, Watched
+from standcal.scoring.parts import Parts
 from standcal.sim.twin.desk import draw_desk
 from standcal.sim.twin.truth import Release, Truth
 from standcal.sim.twin.twin import Twin
@@ -86,7 +88,7 @@ def calibrated(connect: Connect, evidence: Evidence, seed: int) -> TwinScore:
                 end = calibrate(world, Plan(layout, evidence=evidence, seed=seed), journal)
                 setup = arm.setup
         except StandcalError as error:
-            return TwinScore(seed, Score(False, 0, truth.falls, float("inf"), [], []), trouble=str(error))
+            return TwinScore(seed, Score(False, 0, truth.falls, math.inf, [], []), trouble=str(error))
         last, again, trouble = rows[max(rows, default=0)], _Heights(truth), " ".join(end.diagnosis)
         actions = {c.state: Action(c.dz_mm, c.shift_mm) for c in end.corrections}
         try:
@@ -106,23 +108,22 @@ def calibrated(connect: Connect, evidence: Evidence, seed: int) -> TwinScore:
 
 def twin_figures(
     connect: Connect,
+    parts: Parts,
     seed: int = 1000,
     arms: int = 20,
     plot: Path | None = None,
-    workers: int = 2,
     evidences: tuple[Evidence, ...] = ("all", "outcomes"),
-    say: Callable[[str], None] = lambda line: None,
 ) -> list[Figure]:
-    """`say` hears of each arm that went wrong. Plain runs in the rules world only."""
+    """Plain runs in the rules world only."""
     seeds, methods = range(seed, seed + arms), {}
     figures: list[Figure] = []
     plain_skills = median(learning.trained(n).skills for n in seeds)
     for evidence in evidences:
         name, judged = NAMES[evidence], evidence == "all"
-        results = learning.on_seeds(partial(calibrated, connect, evidence), seeds, workers)
+        results = parts.run(f"twin-{evidence}", partial(calibrated, connect, evidence), TwinScore, seeds)
         for result in results:
             if result.trouble:
-                say(f"{name}, seed {result.seed}: {result.trouble}")
+                parts.say(f"{name}, seed {result.seed}: {result.trouble}")
         scores = [result.score for result in results]
         methods[name] = learning.curves(scores)
         found = learning.summary(name, scores)

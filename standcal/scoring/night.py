@@ -1,6 +1,5 @@
 """One unattended `calibrate` in the twin, under faults and kills, with a real run store."""
 
-import sys
 import tempfile
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from standcal.learn.calibration import calibrate
 from standcal.learn.plan import Journal, Plan
 from standcal.runs.schema import RunInfo
 from standcal.runs.store import Store, open_store
+from standcal.scoring.machine import peak_mb
 from standcal.scoring.referee import Connect, Findings, Refereed
 from standcal.sim.twin.desk import draw_desk
 from standcal.sim.twin.faults import Faults, Killed
@@ -109,8 +109,6 @@ def _identity(trial: Trial) -> tuple[object, ...]:
 
 
 def _add_truth(result: Night, truth: Truth) -> None:
-    import resource  # POSIX only
-
     result.hours, result.faults = (
         truth.time_s / 3600,
         dict(Counter(fault.kind.value for fault in truth.faults)),
@@ -125,6 +123,4 @@ def _add_truth(result: Night, truth: Truth) -> None:
         result.other_what = (
             f"{contact.time_s:.0f} s: {contact.force_n:.1f} N, {contact.piece} on {contact.other}"
         )
-    result.peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        2**20 if sys.platform == "darwin" else 2**10
-    )
+    result.peak_mb = peak_mb()

@@ -2,10 +2,7 @@
 
 import dataclasses
 import shutil
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
@@ -14,17 +11,15 @@ from standcal.runs.report import REPORT
 from standcal.runs.run import Run
 from standcal.runs.store import open_store
 from standcal.scoring.figures import Figure
+from standcal.scoring.machine import timed
 
 USUAL_TRIALS = 30
 
 
-def output_figures(seed: int = 1000, source: Path | None = None) -> list[Figure]:
-    """The long run repeats the trials and frames of `source`, or else of a twin run made now."""
+def output_figures(source: Path) -> list[Figure]:
+    """The long run repeats the trials and frames of the run in `source`."""
     with tempfile.TemporaryDirectory() as scratch:
         long_run, out = Path(scratch, "long"), Path(scratch, "export")
-        if source is None:
-            source = Path(scratch, "usual")
-            _seconds("calibrate", "--world", "twin", "--seed", seed, "--run", source)
         trials = lengthen(source, long_run, 10)
         export_s = max(
             _typical_seconds("export", long_run, "--format", name, "--out", out) for name in WRITERS
@@ -52,10 +47,4 @@ def lengthen(source: Path, folder: Path, times: int) -> int:
 
 
 def _typical_seconds(*arguments: object) -> float:
-    return median(_seconds(*arguments) for _ in range(3))
-
-
-def _seconds(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "standcal", *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
+    return median(timed(*arguments)[0] for _ in range(3))

@@ -1,5 +1,6 @@
 """Long benchmarks as parts, one to a seed, that run on several cores and add up across sittings."""
 
+import json
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import cv2
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
 
 from standcal.job.files import read_text, unusable, write_atomic
 
@@ -33,8 +34,8 @@ class Parts:
         for seed, path in paths.items():
             if path.exists():
                 try:
-                    done[seed] = adapter.validate_json(read_text(path, _WHAT))
-                except ValidationError:
+                    done[seed] = adapter.validate_python(json.loads(read_text(path, _WHAT)))
+                except ValueError:
                     raise unusable(path, _WHAT, "it is damaged; delete it to run that part again") from None
         if self.folder:
             self.folder.mkdir(parents=True, exist_ok=True)
@@ -46,7 +47,7 @@ class Parts:
                 seed = running[future]
                 done[seed] = future.result()
                 if seed in paths:
-                    write_atomic(paths[seed], adapter.dump_json(done[seed]))
+                    write_atomic(paths[seed], json.dumps(adapter.dump_python(done[seed])))
         return [done[seed] for seed in seeds]
 
 

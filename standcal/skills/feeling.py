@@ -28,7 +28,7 @@ def feel_about(rig: Rig) -> int:
     rig.arm.gripper.close()
 
     # Straight down, the height shows the fingers' length and whatever the camera has wrong.
-    radius = layout.stack_radius_m + 0.012
+    radius = layout.spot_radius_m - 0.125  # any camera then clears the row
     rig.tip_error_m = _touch(rig, Pose(radius, bearing, 0.0, math.pi / 2), 0.008)[0]
 
     # At a slant it also shows joint 4's zero, which the views confuse with the camera's pitch.

@@ -8,7 +8,7 @@ import cv2
 
 from standcal.job import poses
 from standcal.job.poses import Array
-from standcal.job.rules import Result
+from standcal.job.rules import STOOD, Result
 from standcal.job.world import Picture
 from standcal.skills import looks
 from standcal.skills.setup import Shot
@@ -48,19 +48,26 @@ class Seeing:
                 for level in range(seen.count)
             ]
 
-        return self.sight.look(looks.stack_looks(rig.layout, expected, mount, lens), read)
+        return self.sight.look(looks.stack_looks(rig.layout, expected, mount, lens), read, len, expected)
 
     def hand(self, felt: bool | None, stack_before: int | None = None) -> Judged:
         """`felt` is whether the fingers stopped on something. The camera must agree, or it looks again."""
         rig = self.sight.rig
         servo_result = None if felt is None else Result.GRASPED if felt else Result.MISSED
         views = looks.pick_looks(rig.layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
-        return self.sight.look(views, self._judge("pick", None, servo_result, stack_before))
+        return self.sight.look(
+            views,
+            self._judge("pick", None, servo_result, stack_before),
+            lambda seen: seen.result is not Result.PUSHED,
+        )
 
-    def spot(self, spot: int) -> Judged:
+    def spot(self, spot: int, occupied: bool = True) -> Judged:
+        """Where a block should stand, it takes two views to say that none does."""
         rig = self.sight.rig
         views = looks.place_looks(rig.layout, spot, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
-        return self.sight.look(views, self._judge("place", spot, None))
+        return self.sight.look(
+            views, self._judge("place", spot, None), lambda seen: seen.result in STOOD or not occupied
+        )
 
     def lying(self, view_index: int, spot: int) -> list[Array]:
         """Fallen blocks in one of the search views round a spot."""

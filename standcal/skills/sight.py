@@ -1,6 +1,6 @@
 """Looking: a fresh frame from a still arm, another view when in doubt, and patience with a faulty camera."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -43,6 +43,7 @@ class Sight:
     camera: Camera
     options: CameraOptions
     on_event: Callable[[Event], None]
+    setbacks: int = 0  # after each, looking begins with another view, lest one mislead again
     _last: tuple[Image, Array] | None = None  # the last good frame, and the encoders at the time
 
     def shoot(self) -> Shot:
@@ -72,15 +73,34 @@ class Sight:
             told = fault
             arm.wait(min(5.0, 1.0 + waited_s / 5))
 
-    def look(self, views: Sequence[Pose], read: Callable[[Shot], T]) -> T:
-        """Go to each true pose in turn, until `read` does not raise Unclear."""
+    def look(
+        self,
+        views: Sequence[Pose],
+        read: Callable[[Shot], T],
+        answer: Callable[[T], Hashable] = lambda reading: True,
+        expected: Hashable = True,
+    ) -> T:
+        """Go to each true pose in turn, until `read` gives the expected answer, or another for the second time.
+
+        `read` raises Unclear where it cannot tell. An answer stands alone only if no other view gives any.
+        """
         doubts: list[Exception] = []
-        for pose in views:
+        readings: dict[Hashable, T] = {}
+        first = self.setbacks % len(views)
+        for pose in [*views[first:], *views[:first]]:
             try:
                 self.rig.go(self.rig.commanded(pose))
-                return read(self.shoot())
+                reading = read(self.shoot())
             except (Unclear, NoWay, Unreachable) as doubt:
                 doubts.append(doubt)
+                continue
+            if answer(reading) == expected or answer(reading) in readings:
+                return readings.get(answer(reading), reading)
+            readings[answer(reading)] = reading
+        if len(readings) > 1:
+            raise Doubt("The camera's views contradict each other. Light the desk evenly.")
+        if readings:
+            return readings.popitem()[1]
         seen = [doubt for doubt in doubts if isinstance(doubt, Unclear)]
         knocked = sum(isinstance(doubt, Misfit) for doubt in seen) >= 2
         raise (Knocked if knocked else Doubt)(str((seen or doubts)[0]))

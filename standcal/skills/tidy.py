@@ -52,7 +52,7 @@ class Tidier:
             rig.scene.lying = []
 
     def look_at(self, spot: int) -> None:
-        judged = self.seeing.spot(spot)
+        judged = self.seeing.spot(spot, occupied=spot in self.rig.scene.row)
         if judged.result in STOOD and judged.verdict.table_from_block is not None:
             self.rig.scene.row[spot] = judged.verdict.table_from_block
         else:
@@ -162,7 +162,7 @@ class Tidier:
             if hand.verdict.tool_from_block is not None:
                 rig.scene.tool_from_held = _lengthwise(hand.verdict.tool_from_block)
         bearing = layout.spot_bearing_rad(layout.blocks // 3)
-        radius = layout.spot_radius_m - 0.110
+        radius = layout.spot_radius_m - 0.135  # any camera then clears the row
         bed = poses.turned(
             bearing, (radius * math.cos(bearing), radius * math.sin(bearing), layout.block_m[2] / 2)
         )

@@ -160,19 +160,19 @@ class ArmWorld:
         while True:
             try:
                 self._make_ready(needs_desk)
-                return step()
-            except (ArmFault, Doubt, Unreachable) as setback:
+                result = step()
+                self._sight.setbacks = 0
+                return result
+            except (ArmFault, Doubt, Unreachable, Stuck) as setback:
                 if not self._started:
                     raise
                 self._note(setback)
-                setbacks += 2 if isinstance(setback, Blocked) else 1
+                setbacks += 3 if isinstance(setback, Stuck) else 1
                 if setbacks < _SETBACKS:
                     continue
                 if isinstance(setback, ArmFault) and not isinstance(setback, NoWay | Blocked):
                     raise HardwareFault(f"{setback} The fault keeps coming back.") from setback
                 reason = str(setback)
-            except Stuck as stuck:
-                reason = str(stuck)
             self._request(reason)
             setbacks = 0
 
@@ -181,11 +181,12 @@ class ArmWorld:
         self._hooks.on_event(Event("fault", str(setback)))
         self._rig.forget_scene()
         self._parked = False
+        self._sight.setbacks += 1
         if isinstance(setback, Knocked):
             self._rig.known_setup, self._probes = None, None
         if isinstance(setback, Blocked):
             with contextlib.suppress(ArmFault):
-                self._arm.wait(3.0)  # a hand needs a moment to leave
+                self._arm.wait(5.0 * self._sight.setbacks)  # a hand needs a moment to leave
         elif isinstance(setback, ArmFault) and not isinstance(setback, NoWay):
             self._started = False
 

@@ -1,0 +1,116 @@
+"""`standcal bench`: measure the documented figures."""
+
+import math
+import os
+from dataclasses import asdict
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from standcal.cli.common import SIMULATED, Json, Output, within
+from standcal.job.errors import StandcalError
+
+if TYPE_CHECKING:
+    from standcal.scoring.figures import Figure
+    from standcal.scoring.parts import Parts
+
+
+class Part(StrEnum):
+    SPEED = "speed"
+    VISION = "vision"
+    CURRICULUM = "curriculum"
+    RULES = "rules"
+    TWIN = "twin"
+    NIGHTS = "nights"
+    KILLS = "kills"
+    FALLS = "falls"
+    SERVED = "served"
+    ALL = "all"
+
+
+def bench(
+    names: Annotated[
+        list[Part] | None, typer.Argument(case_sensitive=False, help="What to measure. Default: speed.")
+    ] = None,
+    seed: Annotated[
+        int, within(0, 10**9, "The first seed. Those below 1000 were tuned on.", "--seed")
+    ] = 1000,
+    scale: Annotated[float, within(0.001, 100, "Share of the arms, scenes and hours.", "--scale")] = 1.0,
+    out: Annotated[
+        Path, typer.Option(help="Folder for plots, and for finished arms, which are not run again.")
+    ] = Path("calibration/bench"),
+    workers: Annotated[int, within(1, 64, "Processes, of about 500 MB each.", "--workers")] = 2,
+    as_json: Json = False,
+) -> None:
+    """Measure the documented figures, in simulation. speed takes two minutes; all takes two hours."""
+    if os.name != "posix":
+        raise StandcalError("The benchmarks need Linux or macOS.")
+    for library in ("OMP", "OPENBLAS"):  # the workers fill the cores already
+        os.environ.setdefault(f"{library}_NUM_THREADS", "1")
+    from standcal.scoring.machine import describe
+    from standcal.scoring.parts import Parts
+
+    asked, output, machine = names or [Part.SPEED], Output(as_json), describe()
+    chosen = [part for part in Part if part is not Part.ALL and (part in asked or Part.ALL in asked)]
+    parts = Parts(workers, out, output.say)
+    output.say(f"Machine: {machine}. Seeds from {seed}.")
+    rows: list[dict[str, Any]] = []
+    for part in chosen:
+        output.say(f"\n{part}")
+        for figure in _measure(part, parts, seed, scale, out):
+            output.say(f"  {figure}")
+            value = figure.value if math.isfinite(figure.value) else None
+            rows.append({"part": part, **asdict(figure), "value": value, "met": figure.met})
+    missed = sum(row["met"] is False for row in rows)
+    output.say(f"\nTargets missed: {missed}. {SIMULATED}")
+    if others := [part for part in Part if part not in (*chosen, Part.ALL)]:
+        output.say(f"Not measured: {', '.join(others)}. Name them, or give `standcal bench all`.")
+    output.result({"machine": machine, "seed": seed, "scale": scale, "ok": not missed, "figures": rows})
+    if missed:
+        raise typer.Exit(1)
+
+
+def _measure(part: Part, parts: "Parts", seed: int, scale: float, out: Path) -> "list[Figure]":
+    from standcal.cli.connect import world_on_twin
+    from standcal.cli.settings import load_settings
+    from standcal.scoring import (
+        camera_setup,
+        endurance,
+        falls,
+        learning,
+        learning_twin,
+        served,
+        speed,
+        tutorial,
+    )
+    from standcal.scoring.vision import vision_figures
+
+    def share(count: int) -> int:
+        return math.ceil(count * scale)
+
+    connect = partial(world_on_twin, settings=load_settings(None))
+    match part:
+        case Part.SPEED:
+            figures = speed.speed_figures(seed) + tutorial.tutorial_figures(seed, share(40))
+            return figures + vision_figures(seed, share(100), parts.workers)
+        case Part.VISION:
+            return vision_figures(seed, share(1000), parts.workers) + camera_setup.setup_figures(
+                seed, share(20)
+            )
+        case Part.CURRICULUM:
+            return tutorial.curriculum_figures(seed, share(40))
+        case Part.RULES:
+            return learning.learning_figures(seed, share(200), out / "learning-rules.png", parts.workers)
+        case Part.TWIN:
+            return learning_twin.twin_figures(connect, parts, seed, share(20), out / "learning-twin.png")
+        case Part.NIGHTS:
+            return endurance.night_figures(connect, parts, seed, 24 * scale)
+        case Part.KILLS:
+            return endurance.kill_figures(connect, parts, seed, share(100))
+        case Part.FALLS:
+            return falls.fall_figures(connect, parts, seed, share(200))
+        case _:
+            return served.served_figures(seed)
