@@ -18,6 +18,7 @@ _ARM = {*shapes.LINKS, "camera"}
 _FIRM_NM = 0.15  # of the gripper's servo: more than its own friction
 _ON_STACK_M, _ON_SPOT_M = 0.02, 0.025
 _JUMP_S = 0.3
+_FLICKER_S = 0.1  # a contact that is being lifted off comes and goes for a few steps
 
 
 class HasMachine(Protocol):
@@ -75,7 +76,7 @@ class Truth:
         self._switched_on: dict[int, tuple[float, float]] = {}
         self._limp, self._closed = not all(self._holding), False
         self._gripped: set[int] = set()
-        self._firm_s = 0.0
+        self._firm_s, self._supported_s = 0.0, -math.inf
         self._settling: list[Release] = []
         self._mishaps = machine.mishaps
         machine.watchers.append(self._watch)
@@ -190,7 +191,9 @@ class Truth:
             )
             if now_s - since_s > _JUMP_S:
                 del self._switched_on[joint]
-        self._limp = not all(holding) or (self._limp and (supported or bool(self._switched_on)))
+        self._supported_s = now_s if supported else self._supported_s
+        rising = now_s - self._supported_s < _FLICKER_S or bool(self._switched_on)
+        self._limp = not all(holding) or (self._limp and rising)
         if not self._limp:
             self.peak_speed_deg_s = max(
                 self.peak_speed_deg_s, math.degrees(max(abs(servo.speed) for servo in joints))

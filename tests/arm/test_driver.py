@@ -1,0 +1,139 @@
+import math
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from standcal.arm import contact, kinematics, planner, rest
+from standcal.arm.faults import ArmFault, Blocked
+from standcal.arm.options import ArmOptions
+from standcal.arm.registers import Register
+from standcal.job.errors import HardwareFault
+from standcal.job.layout import Pose
+from standcal.sim.twin.desk import Driver, Start
+from standcal.sim.twin.faults import Faults, Killed, Kind
+from tests.arm.bench import CROWDED, arm_on_twin
+
+PARKED = kinematics.inverse(planner.PARK)
+
+
+def parked(*arguments, **changes):
+    arm, twin, truth = arm_on_twin(*arguments, **changes)
+    arm.drive.start()
+    rest.park(arm, CROWDED)
+    return arm, twin, truth
+
+
+def swing(arm, bearing_deg, height_mm=175):
+    arm.follow(planner.line(kinematics.forward(arm.goal), Pose.of(200, bearing_deg, height_mm, 60), 0.6))
+    return arm.settle()
+
+
+def encoders(twin):
+    return np.array([servo.angle for servo in twin.machine.servos[:4]])
+
+
+@pytest.mark.parametrize("start", get_args(Start))
+@pytest.mark.parametrize(("seed", "driver"), list(enumerate(get_args(Driver))))
+def test_it_parks_from_any_start_without_a_jump(seed, driver, start):
+    _, twin, truth = parked(
+        seed, driver=driver, start=start, chases_old_goal=True, homing_ticks=(90, -140, 0, 30, 0)
+    )
+    assert encoders(twin) == pytest.approx(PARKED, abs=0.03)
+    assert truth.torque_on_jump_deg < 1 and truth.peak_speed_deg_s < 60
+    assert (truth.hardest(by_finger=False), truth.dropped_at_s, truth.count("stack")) == (None, [], 6)
+
+
+def test_other_ids_zeros_and_speed_are_honoured():
+    options = ArmOptions(
+        ids=(5, 4, 3, 2, 1), speed_rad_s=math.radians(20), zero_ticks=(2000, 2100, 2048, 1900)
+    )
+    _, twin, truth = parked(options=options, start="sprawled")
+    assert encoders(twin) == pytest.approx(PARKED, abs=0.03)
+    assert 10 < truth.peak_speed_deg_s < 20
+
+
+def test_lost_and_corrupt_packets_are_retried():
+    arm, twin, truth = parked(faults=Faults(lost=0.03, corrupt=0.03, unheard=0.02))
+    assert swing(arm, 50) == pytest.approx(encoders(twin), abs=0.002)
+    assert encoders(twin) == pytest.approx(arm.goal, abs=0.03)
+    assert arm.drive.bus.retries > 10 and truth.peak_speed_deg_s < 60
+
+
+def test_a_missing_servo_is_named_and_nothing_is_switched_on():
+    arm, twin, _ = arm_on_twin(start="folded")
+    twin.machine.servos[2].values["id"] = 1
+    with pytest.raises(ArmFault, match=r"Servo 13 did not answer \(found 11, 12, 14, 15\)"):
+        arm.drive.start()
+    assert not any(servo.holding for servo in twin.machine.servos)
+
+
+def test_narrow_position_limits_are_refused():
+    arm, twin, _ = arm_on_twin(start="sprawled")
+    twin.machine.servos[1].values["max_position"] = 2100
+    with pytest.raises(HardwareFault, match="Servo 12 is limited"):
+        arm.drive.start()
+
+
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [
+        (Kind.DIP, "Servo 11 (reset itself|did not answer)"),
+        (Kind.OVERLOAD, "Servo 11 shut down: overload"),
+        (Kind.LOW_VOLTAGE, "too low"),
+        (Kind.UNPLUG, "went away"),
+    ],
+)
+def test_a_fault_is_named_within_a_second_and_the_arm_starts_again(kind, message):
+    arm, twin, _ = parked()
+    twin.inject(kind, servo=0)
+    with pytest.raises(ArmFault, match=message):
+        arm.wait(1.2)
+    twin.clock.sleep(11)
+    arm.drive.bus.open()
+    arm.drive.start()
+    assert swing(arm, 30)[0] == pytest.approx(math.radians(30), abs=0.02)
+
+
+def test_a_killed_program_leaves_the_arm_holding_still():
+    arm, twin, _ = parked()
+    twin.inject(Kind.KILL, after_s=0.6)
+    with pytest.raises(Killed):
+        swing(arm, 80)
+    at_kill = encoders(twin)
+    twin.revive(30)
+    assert np.degrees(np.abs(encoders(twin) - at_kill)).max() < 12
+    assert all(servo.holding and abs(servo.speed) < 1e-3 for servo in twin.machine.servos)
+
+
+def test_an_obstacle_stops_the_arm_and_it_backs_off():
+    arm, twin, truth = parked()
+    swing(arm, 60)
+    swing(arm, 60, 40)
+    twin.machine.physics.put_obstacle((0.19, 0.0, 0.05))
+    with pytest.raises(Blocked):
+        swing(arm, -20, 40)
+    assert 0 < max(contact.force_n for contact in truth.contacts.values() if contact.other == "obstacle") < 15
+    assert not any("obstacle" in (one.piece, other.piece) for one, other in twin.machine.physics.touching)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_touch_finds_the_table_gently(seed):
+    arm, _, truth = parked(seed, base_m=(0.0, 0.0, 0.010))
+    start = Pose.of(130, 20, 10, 90)
+    arm.move(CROWDED, kinematics.inverse(start.moved(dz_m=0.03)), 0.008)
+    arm.follow(planner.line(start.moved(dz_m=0.03), start), 0.03)
+    touched = contact.touch(arm, start, 0.04)
+    assert truth.desk.link_frames(truth.desk.true_joints(touched))[-1][2, 3] == pytest.approx(0, abs=0.001)
+    assert 0 < truth.hardest_n(by_finger=True) < 15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_release_lowers_the_arm_before_torque_goes_off(seed):
+    arm, twin, truth = arm_on_twin(seed, start="raised")
+    rest.lie_down(arm, CROWDED)
+    before = encoders(twin)
+    twin.clock.sleep(5)
+    assert arm.drive.bus.read(arm.options.ids, Register.TORQUE_ENABLE) == [[0] * 5]
+    assert truth.dropped_at_s == [] and truth.hardest(by_finger=False, limp=True) is None
+    assert encoders(twin) == pytest.approx(before, abs=0.1)

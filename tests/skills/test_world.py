@@ -1,0 +1,148 @@
+"""The arm and the camera as a World, on desks that are not as they should be."""
+
+import math
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from standcal.cli.connect import world_on_twin
+from standcal.cli.settings import Settings
+from standcal.job import poses
+from standcal.job.errors import PersonNeeded
+from standcal.job.layout import Layout
+from standcal.job.rules import Result, Tally
+from standcal.job.world import Action
+from standcal.sim.twin.desk import draw_desk
+from standcal.sim.twin.faults import Killed, Kind
+from standcal.sim.twin.truth import Truth
+from standcal.sim.twin.twin import Twin
+
+LAYOUT, DESK = Layout(), draw_desk(3)
+ON_EDGE = poses.transform([[1, 0, 0], [0, 0, -1], [0, 1, 0]], (0, 0, 0.005))
+
+
+def nobody(request):
+    raise PersonNeeded(request)
+
+
+@cache
+def known():
+    """The camera's set-up, and the action that suits each state."""
+    with Twin(DESK, LAYOUT) as twin, world_on_twin(twin, Settings(), lambda event: None, nobody) as world:
+        survey = world.survey()
+        return world.setup, {
+            r.state: Action(r.ideal_dz_mm, survey.shifts_mm[r.state]) for r in survey.readings
+        }
+
+
+@contextmanager
+def opened(twin, events=None):
+    with world_on_twin(
+        twin, Settings(), (events if events is not None else []).append, nobody, known()[0]
+    ) as world:
+        yield world
+
+
+def desk_with(*loose):
+    twin = Twin(DESK, LAYOUT)
+    twin.machine.physics.put_blocks([*DESK.stack(LAYOUT, 6 - len(loose)), *loose])
+    return twin, Truth(twin)
+
+
+def lying(radius_mm, bearing_deg, turn_deg):
+    flat = poses.turned(math.radians(turn_deg), (radius_mm / 1e3, 0, 0.0076))
+    return poses.turned(math.radians(bearing_deg), (0, 0, 0)) @ flat
+
+
+def act(world, extra_mm=0.0):
+    action = known()[1][world.tally.state]
+    return world.act(replace(action, dz_mm=action.dz_mm + extra_mm))
+
+
+def assert_tidy(truth):
+    assert truth.count("stack") == 6 and truth.stack_error()[0] < 2.5
+    assert truth.hardest(by_finger=False) is None and truth.hardest_n(by_finger=True) < 15
+
+
+def test_each_height_gets_its_true_verdict_and_the_desk_is_put_right():
+    twin, truth = desk_with()
+    with opened(twin) as world:
+        world.reset()
+        results = [act(world, mm).result for mm in (14, -7, 0, -4, 0, 40)]
+        assert results == ["missed", "pushed", "grasped", "pressed", "grasped", "fell"]
+        assert truth.falls == 1 and [grasp.blocks for grasp in truth.grasps if grasp.stack][:3] == [0, 2, 1]
+        world.reset()
+    assert_tidy(truth)
+
+
+@pytest.mark.parametrize(
+    "loose",
+    [
+        [DESK.spot(LAYOUT, 0), DESK.spot(LAYOUT, 3)],
+        [lying(292, 22, 30), DESK.spot(LAYOUT, 0)],
+        [lying(205, 5, 85)],
+        [lying(210, 36, 5) @ ON_EDGE],
+    ],
+    ids=["a row with a gap", "turned, beyond the row", "crosswise", "on edge"],
+)
+def test_it_starts_from_the_scene_that_it_finds(loose):
+    twin, truth = desk_with(*loose)
+    with opened(twin) as world:
+        world.reset()
+    assert_tidy(truth)
+
+
+def test_a_block_out_of_reach_ends_in_a_request_and_a_parked_arm():
+    twin, truth = desk_with(lying(450, 10, 0))
+    with pytest.raises(PersonNeeded, match="Put all 6 blocks on the stack"), opened(twin) as world:
+        world.reset()
+    assert truth.table_from_tool[2, 3] > 0.14 and truth.dropped_at_s == []
+
+
+def test_it_goes_on_after_a_kill_with_a_block_in_the_fingers():
+    twin, truth = desk_with(DESK.spot(LAYOUT, 0))
+    with pytest.raises(Killed), opened(twin) as world:
+        world.survey()
+        assert act(world).result is Result.GRASPED
+        twin.inject(Kind.KILL, after_s=2.0)
+        act(world)
+    twin.revive()
+    assert truth.count("held") == 1
+    with opened(twin) as world:
+        world.survey()
+        assert world.tally == Tally(5, False, 1)
+    assert (truth.count("stack"), truth.count("standing"), truth.hardest(by_finger=False)) == (5, 1, None)
+
+
+@pytest.mark.parametrize("kind", [Kind.DARK, Kind.COVER, Kind.FREEZE, Kind.STALL])
+def test_a_camera_fault_is_waited_out_and_is_no_miss(kind):
+    twin, events = desk_with()[0], []
+    with opened(twin, events) as world:
+        world.reset()
+        twin.inject(kind, after_s=5.0)
+        assert act(world).result is Result.GRASPED
+    assert [event.kind for event in events if event.kind != "note"] == ["fault", "recovery"]
+
+
+@pytest.mark.parametrize("kind", [Kind.UNPLUG, Kind.DIP, Kind.KNOCK])
+def test_a_spoiled_skill_gives_no_outcome_and_the_next_one_works(kind):
+    twin, truth = desk_with()
+    with opened(twin) as world:
+        world.reset()
+        twin.inject(kind, after_s=0.5, servo=3)
+        assert act(world) is None
+        assert act(world).result is Result.GRASPED
+    assert truth.count("held") == 1
+
+
+def test_a_hot_servo_rests_until_it_has_cooled():
+    twin, events = desk_with()[0], []
+    with opened(twin, events) as world:
+        world.reset()
+        twin.machine.servos[1].celsius = 72
+        twin.clock.sleep(1)
+        act(world)
+        act(world)
+    assert "rest" in [event.kind for event in events] and twin.machine.servos[1].celsius < 61
