@@ -45,12 +45,18 @@ def night_figures(connect: Connect, parts: Parts, seed: int = 1000, hours: float
         Figure("nights: arm time", sum(one.hours for one in nights), "h"),
         Figure("nights: verdicts", sum(one.findings.verdicts for one in nights)),
         *(Figure(f"nights: {kind} faults", count) for kind, count in sorted(injected.items())),
+        Figure(
+            "nights: restarts refused during a fault and given again", sum(n.refused_starts for n in nights)
+        ),
         *_conduct("nights", nights),
         Figure(
             "nights: hardest contact by anything but the fingers",
             max(n.other_n for n in nights),
             "N",
             at_most=2,
+        ),
+        Figure(
+            "nights: the same with injected obstacles left out", max(n.desk_n for n in nights), "N", at_most=2
         ),
         Figure("nights: the same while a fault had a joint limp", max(n.limp_n for n in nights), "N"),
         Figure("nights: hardest contact of the fingers", max(n.fingers_n for n in nights), "N", at_most=15),

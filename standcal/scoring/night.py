@@ -2,10 +2,11 @@
 
 import tempfile
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from standcal.job.errors import StandcalError
+from standcal.job.errors import HardwareFault, StandcalError
 from standcal.job.layout import Layout
 from standcal.job.records import Trial
 from standcal.learn.calibration import calibrate
@@ -21,6 +22,7 @@ from standcal.sim.twin.twin import Twin
 from standcal.skills.setup import load_camera_file
 
 _FRAMES_MB = 50
+_STARTS = 4
 
 
 @dataclass
@@ -30,12 +32,14 @@ class Night:
     trouble: str = ""  # why it ended early or unverified
     hours: float = 0.0
     kills: int = 0
+    refused_starts: int = 0
     faults: dict[str, int] = field(default_factory=dict)
     requests: list[str] = field(default_factory=list)
     store_problems: list[str] = field(default_factory=list)
     findings: Findings = field(default_factory=Findings)
     other_n: float = 0.0  # the hardest contact by anything but the fingers, under torque
     other_what: str = ""
+    desk_n: float = 0.0  # the same, with an injected obstacle left out
     limp_n: float = 0.0  # the same, when a fault had let a joint go
     fingers_n: float = 0.0  # on anything but a block
     speed_deg_s: float = 0.0
@@ -97,9 +101,21 @@ def _sitting(
         store.add_event,
         lambda now: store.show(now.phase, now.arm_seconds, now.seconds_left),
     )
-    with connect(
-        twin, on_event=store.add_event, ask=ask, known=known, on_setup=lambda setup: setup.save(camera_file)
-    ) as world:
+    with ExitStack() as stack:
+        for left in reversed(range(_STARTS)):
+            try:
+                hooks = {
+                    "on_event": store.add_event,
+                    "ask": ask,
+                    "on_setup": lambda new: new.save(camera_file),
+                }
+                world = stack.enter_context(connect(twin, known=known, **hooks))
+                break
+            except HardwareFault:  # the checks refuse to start in the midst of a fault, as they should
+                if not left:
+                    raise
+                result.refused_starts += 1
+                twin.clock.sleep(10.0)
         end = calibrate(Refereed(world, truth, result.findings), plan, journal)
         result.verified, result.trouble = end.verified, " ".join(end.diagnosis)
 
@@ -118,6 +134,8 @@ def _add_truth(result: Night, truth: Truth) -> None:
         truth.hardest_n(by_finger=True),
         truth.hardest_n(by_finger=False, limp=True),
     )
+    contacts = [contact for contact in truth.contacts.values() if not (contact.by_finger or contact.limp)]
+    result.desk_n = max((contact.force_n for contact in contacts if contact.other != "obstacle"), default=0.0)
     if contact := truth.hardest(by_finger=False):
         result.other_n = contact.force_n
         result.other_what = (

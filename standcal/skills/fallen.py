@@ -62,7 +62,8 @@ def _attempts(rig: Rig, block: Array) -> Iterator[Callable[[], None]]:
     if abs(slew) <= _SQUEEZE_RAD:
         width = rig.layout.block_m[1]
         gap_m = min(_WIDEST_M, width / math.cos(slew) + 0.026 * abs(math.tan(slew)) + 0.014)
-        for share, pitch in product((0.0, -0.2, 0.2, -0.33, 0.33), _PITCHES_RAD):
+        pitches = _PITCHES_RAD[:-1] if rig.scene.row else _PITCHES_RAD  # the last needs room to be put down
+        for share, pitch in product((0.0, -0.2, 0.2, -0.33, 0.33), pitches):
             point = centre + along * share * rig.layout.block_m[0]
             yield partial(_grip, rig, block, point, pitch, gap_m, abs(slew) <= _CARRY_RAD)
     # Pull the nearer end in, or push the further one out.

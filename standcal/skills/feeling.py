@@ -54,7 +54,21 @@ def feel_about(rig: Rig) -> int:
 
 
 def _touch(rig: Rig, expected: Pose, doubt_m: float, target: Array | None = None) -> tuple[float, float]:
-    """The height and the pitch that the model gives the fingers' lowest point when it meets the surface."""
+    """The height and the pitch that the model gives the fingers' lowest point when it meets the surface.
+
+    A surprise may be a passing hand, so it must come again after a pause.
+    """
+    surface_m = 0.0 if target is None else expected.height_m
+    for _ in range(4):
+        height_m, pitch = _touch_once(rig, expected, doubt_m, target)
+        if abs(height_m - surface_m) < doubt_m / 3:
+            return height_m, pitch
+        surface_m = height_m
+        rig.arm.wait(10.0)
+    raise Doubt("The fingers feel another height at each touch. Clear the desk, and fasten the arm's base.")
+
+
+def _touch_once(rig: Rig, expected: Pose, doubt_m: float, target: Array | None) -> tuple[float, float]:
     start = rig.commanded(expected.moved(dz_m=doubt_m))
     above = start.moved(dz_m=0.005)
     check(rig, rig.line(above, start.moved(dz_m=-doubt_m)), target=target)

@@ -46,11 +46,11 @@ def over(end: Pose, height_m: float, turn: int) -> Pose:
     return end._replace(bearing_rad=end.bearing_rad - turn * math.radians(1.0), height_m=height_m)
 
 
-def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None) -> Arrival:
-    """From the commanded hover pose, where the arm has been sent, slowly down to `end` or to contact."""
+def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None, feel_m: float = _LAST_M) -> Arrival:
+    """From the commanded hover pose, where the arm has been sent, down to `end` or to contact in the last `feel_m`."""
     arm = rig.arm
     check(rig, rig.line(hover, end), target=target)
-    near = end.moved(dz_m=min(_LAST_M, max(0.0, hover.height_m - end.height_m - 0.003)))
+    near = end.moved(dz_m=min(feel_m, max(0.0, hover.height_m - end.height_m - 0.003)))
     arm.follow(rig.line(hover, near), arm.options.contact_speed_m_s * 2)
     # Having come down, the gears rest as they will at the end. What lag there is now is not contact.
     encoders = arm.settle()
@@ -103,7 +103,7 @@ def take(rig: Rig, block: Array, grip: Pose, gap_m: float, clear_m: float) -> No
 
 
 def put_flat(rig: Rig, table_from_block: Array, gap_m: float, unsure_m: float = 0.0) -> None:
-    """Lay the held block down flat, let go and leave. It may meet its bed `unsure_m` early or late."""
+    """Lay the held block down flat, let go and leave. It may meet its bed `unsure_m` early, or a little late."""
     held = rig.scene.tool_from_held
     assert held is not None
     x, y, _ = table_from_block[:3, 3]
@@ -111,8 +111,10 @@ def put_flat(rig: Rig, table_from_block: Array, gap_m: float, unsure_m: float = 
     tool[2, 3] += rig.felt_error_m(round(table_from_block[2, 3] / rig.layout.block_m[2] - 0.5)) + 0.0002
     bed = rig.commanded(pose_at(tool[:3, 3], pitch_of(tool)), turn=-1)
     hover = over(bed, bed.height_m + HOVER_M + unsure_m, turn=-1)
+    end = bed.moved(dz_m=-min(unsure_m, 0.003))
+    check(rig, rig.line(hover, end), gap_m, table_from_block)
     rig.go(hover)
-    go_down(rig, hover, bed.moved(dz_m=-unsure_m), table_from_block)
+    go_down(rig, hover, end, table_from_block, _LAST_M + unsure_m)
     rig.arm.gripper.open(gap_m)
     rig.scene.tool_from_held = None
     go_up(rig, rig.layout.block_m[2] + 0.008 + unsure_m, bed.pitch_rad)

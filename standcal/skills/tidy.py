@@ -2,15 +2,17 @@
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from standcal.arm.faults import NoWay
 from standcal.arm.feasible import opening_m
+from standcal.arm.kinematics import Unreachable
 from standcal.job import poses
-from standcal.job.layout import TIP_AIM_M
+from standcal.job.layout import TIP_AIM_M, Pose
 from standcal.job.poses import Array
 from standcal.job.records import Event
 from standcal.job.rules import STOOD, Result, Skill
@@ -79,21 +81,19 @@ class Tidier:
     def _search(self, missing: int, near_spot: int | None) -> None:
         """Look until all are found, since one that is unseen may lie in the gripper's way."""
         rig, layout = self.rig, self.rig.layout
+        inside = any(np.hypot(*block[:2, 3]) < layout.spot_radius_m - 0.075 for block in rig.scene.lying)
         last_seen, rig.scene.lying = self._last_seen(near_spot), []
         rig.arm.gripper.open(opening_m(layout, Skill.PICK))
         spots = sorted(range(layout.blocks), key=lambda spot: abs(spot - last_seen))
         views = len(looks.search_looks(layout, 0))
-        order = [(view, spots[0]) for view in range(views)]
+        order = [(view, spots[0]) for view in ((1, 0) if inside else (0, 1))]  # view 1 looks inside the row
+        order += [(view, spots[0]) for view in range(2, views)]
         order += [(view, spot) for view in range(3) for spot in spots[1:]]
         order += [(view, spot) for spot in (-2, layout.blocks + 1) for view in range(3)]
         for view, spot in order:
-            try:
+            with _unless_unclear():
                 found = self.seeing.lying(view, spot)
-            except Knocked:
-                raise
-            except Doubt:
-                continue
-            rig.scene.lying += [block for block in found if not _among(block, rig.scene.lying)]
+                rig.scene.lying += [block for block in found if not _among(block, rig.scene.lying, 0.012)]
             if len(rig.scene.lying) >= missing:
                 return
         if not rig.scene.lying:
@@ -120,7 +120,11 @@ class Tidier:
                 if scene.tool_from_held is None:
                     scene.lying.insert(0, block)  # it has moved, but not far: search there
                     return False
-                self._stack()
+                try:
+                    self._stack()
+                except (NoWay, Unreachable):  # the grip is too slanted for the stack: take it anew further in
+                    self._lay_aside(0.0)
+                    return False
                 return True
             for spot in sorted(scene.row, reverse=True):
                 with contextlib.suppress(NoWay):
@@ -151,24 +155,46 @@ class Tidier:
     def _empty_hand(self) -> None:
         """A block found in the fingers is gripped who knows how. Lay it down inside the row, to take it anew."""
         rig, layout = self.rig, self.rig.layout
-        # A camera that cannot see into the hand has it go through the motions either way.
+        unsure_m = layout.block_m[0] / 2  # a block that was taken at a slant sticks out below the fingers
+        # Where the camera cannot tell, the hand goes through the motions either way.
         if sees_held_block(layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens):
-            hand = self.seeing.hand(None)
-            if hand.result is Result.MISSED:
-                rig.scene.tool_from_held = None
-                return
-            if hand.result is Result.PUSHED:
-                raise Stuck("The fingers hold two blocks. Take them out.")
-            if hand.verdict.tool_from_block is not None:
-                rig.scene.tool_from_held = _lengthwise(hand.verdict.tool_from_block)
-        bearing = layout.spot_bearing_rad(layout.blocks // 3)
-        radius = layout.spot_radius_m - 0.135  # any camera then clears the row
-        bed = poses.turned(
-            bearing, (radius * math.cos(bearing), radius * math.sin(bearing), layout.block_m[2] / 2)
-        )
-        handling.put_flat(rig, bed, opening_m(layout, Skill.PICK), unsure_m=0.003)
-        rig.scene.lying.append(bed)
+            with _unless_unclear():
+                hand = self.seeing.hand(None)
+                if hand.result is Result.MISSED:
+                    rig.scene.tool_from_held = None
+                    return
+                if hand.result is Result.PUSHED:
+                    raise Stuck("The fingers hold two blocks. Take them out.")
+                if hand.verdict.tool_from_block is not None:
+                    rig.scene.tool_from_held, unsure_m = _lengthwise(hand.verdict.tool_from_block), 0.005
+        self._lay_aside(unsure_m)
         rig.arm.gripper.close()  # on nothing, which finds the fingers' stop
+
+    def _lay_aside(self, unsure_m: float) -> None:
+        """Inside the row, as near the base as the grip allows."""
+        rig, layout = self.rig, self.rig.layout
+        for inside_m, spot in product(
+            (0.135, 0.105, 0.080, 0.045), (layout.blocks // 3, 0, layout.blocks // 2)
+        ):
+            place = Pose(layout.spot_radius_m - inside_m, layout.spot_bearing_rad(spot), 0, 0)
+            bed = poses.turned(place.bearing_rad, (*place.xy_m, layout.block_m[2] / 2))
+            if not _among(bed, rig.scene.lying, layout.block_m[0]):
+                with contextlib.suppress(NoWay, Unreachable):
+                    handling.put_flat(rig, bed, opening_m(layout, Skill.PICK), unsure_m)
+                    rig.scene.lying.insert(0, bed)
+                    return
+        raise Stuck("There is no room to lay down the block in the fingers. Take it out.")
+
+
+@contextlib.contextmanager
+def _unless_unclear() -> Iterator[None]:
+    """Swallows a doubt about the desk, but not one about the camera."""
+    try:
+        yield
+    except Knocked:
+        raise
+    except Doubt:
+        return
 
 
 def _lengthwise(tool_from_block: Array) -> Array:
@@ -180,5 +206,5 @@ def _lengthwise(tool_from_block: Array) -> Array:
     )
 
 
-def _among(block: Array, others: list[Array]) -> bool:
-    return any(np.linalg.norm(block[:3, 3] - other[:3, 3]) < 0.012 for other in others)
+def _among(block: Array, others: list[Array], within_m: float) -> bool:
+    return any(np.linalg.norm(block[:3, 3] - other[:3, 3]) < within_m for other in others)

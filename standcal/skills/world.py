@@ -29,6 +29,7 @@ from standcal.vision.lens import Lens
 
 T = TypeVar("T")
 _ARM_PATIENCE_S = 120.0  # for a port, a servo or the supply to come back
+_FIRST_PATIENCE_S = 15.0
 _COOLING_S = 3600.0
 _SETBACKS = 6  # in one step, before a person is asked
 _REQUESTS = 5
@@ -214,7 +215,7 @@ class ArmWorld:
                 drive.start()
                 self._started = True
             except ArmFault:
-                if not again or clock.now() - began_s > _ARM_PATIENCE_S:
+                if clock.now() - began_s > (_ARM_PATIENCE_S if again else _FIRST_PATIENCE_S):
                     raise
                 clock.sleep(0.05 + (clock.now() - began_s) / 20)
                 with contextlib.suppress(ArmFault):
