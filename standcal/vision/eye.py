@@ -20,6 +20,7 @@ __all__ = ["Eye", "Unclear", "View"]
 
 PAGE_MIDDLES_M = np.array([MARKER_CENTRES_M[page == MARKER_PAGE].mean(axis=0) for page in range(4)])
 LEAST_MARKERS = 4
+_LEAST_CLOSE_UP = 3  # enough where they are large: the uncertainty of the height decides
 _MOST_HEIGHT_SIGMA_M = 0.0015
 _MOST_RMS_PX = 1.5  # at 640 across
 
@@ -82,12 +83,15 @@ class Eye:
         camera_from_table = self.refine(self.first_pose(rough), rough)[0]
         for _ in range(3):
             seen = self.measure(grey, camera_from_table, rough)
-            if len(seen) < LEAST_MARKERS:
-                raise Unclear(why_no_sheet(grey, len(rough)))
+            if len(seen) < 2:
+                break
             expected_px = np.abs(self.misfit(camera_from_table, seen)[0]).mean()
             camera_from_table, covariance, rms_px = self.refine(camera_from_table, seen)
-            if expected_px < 0.4 * grey.factor:  # matching is exact only for markers about where expected
+            # Matching is exact only for markers about where expected.
+            if expected_px < 0.4 * grey.factor and len(seen) >= LEAST_MARKERS:
                 break
+        if len(seen) < _LEAST_CLOSE_UP:
+            raise Unclear(why_no_sheet(grey, len(rough)))
         table_from_camera = np.asarray(np.linalg.inv(camera_from_table), float)
         up = table_from_camera[2, :3]
         height_sigma_m = float(np.sqrt(up @ covariance[3:, 3:] @ up))

@@ -34,7 +34,7 @@ class Fit:
     edge: NDArray[np.intp]  # the edge of each point
     outline: Mask  # whether that edge is on the outline
     found: Array  # 1 where the picture has an edge there, 0 where it has none
-    weight: Array  # low where the print could have made the edge
+    weight: Array  # low where the print could have made the edge, or clipping could have lost it
     contrast: float  # of the outline, 0 to 2
     seen: float
     spill: float  # share of the print just outside the outline that is hidden too
@@ -52,8 +52,21 @@ class Fit:
         return min((self.support(self.edge == side) for side in sides), default=0.0)
 
     @property
+    def outlined(self) -> bool:
+        """It has its edges and hides the print behind it, whatever else lies near."""
+        # Blur mixes an outline with the print beside it, but leaves the inner edges.
+        least = 0.62 if self.support(~self.outline) > 0.85 else 0.7
+        in_view = self.in_view > (0.35 if self.weakest > 0.8 else 0.5)
+        return self.support() > least and self.seen < 0.04 and in_view
+
+    @property
+    def solid(self) -> bool:
+        """A shadow can supply much of an outline, but seldom all its sides, and never the edges inside it."""
+        return self.weakest > 0.2 or self.support(~self.outline) > 0.6
+
+    @property
     def convincing(self) -> bool:
-        return self.support() > 0.7 and self.seen < 0.04 and self.spill < 0.3 and self.in_view > 0.5
+        return self.outlined and self.spill < 0.3
 
     @property
     def beyond_doubt(self) -> bool:
@@ -63,12 +76,14 @@ class Fit:
     @property
     def quality(self) -> float:
         """For choosing between fits to the same thing."""
-        edges = (
-            0.8 * self.support()
-            + 0.2 * self.weakest
-            + 0.2 * self.support(~self.outline)
-            + 0.3 * self.contrast
-        )
+        # A box that shows few inner edges or none is not the worse for it.
+        weight = self.weight[~self.outline]
+        inner = (self.found[~self.outline] @ weight + 3 * 0.8 * self.support()) / (weight.sum() + 3)
+        return self.outline_quality + 0.2 * float(inner)
+
+    @property
+    def outline_quality(self) -> float:
+        edges = 0.8 * self.support() + 0.2 * self.weakest + 0.3 * self.contrast
         return edges - 3 * self.seen - 0.5 * self.spill
 
 
@@ -170,7 +185,9 @@ def best_fit(
 
 def slid(sight: Sight, fit: Fit, sigma: tuple[float, ...]) -> Fit:
     """A lying block's long sides fit just as well when it is off along its length, so try it further along."""
-    poses = pose_grid(fit.box.table_from_box, steps(0.009, 0.001))
+    if fit.beyond_doubt and fit.in_view > 0.95 and fit.weakest > 0.7:
+        return fit
+    poses = pose_grid(fit.box.table_from_box, steps(0.009 if fit.in_view > 0.95 else 0.020, 0.001))
     scores = edge_scores(sight, poses, fit.box.size_m, sight.blocked)
     peaks = [
         n
@@ -195,14 +212,20 @@ def measure(sight: Sight, box: Box, blocked: Mask, near: bool = False) -> Fit:
     floor = np.maximum(np.maximum(least**2, 0.1 * middle), 0.06 * own.max(axis=1, keepdims=True))
     found = ((middle >= before) & (middle >= after) & (own[:, 3:6] > floor)).any(axis=1)
     printed = ((power - own)[:, 3:6] > 4 * least**2).any(axis=1)
-    weight = np.where(found | ~printed, 1.0, 0.25)
+    cells = sight.cells(*pixels.T)
+    washed, rim = sight.washed.ravel()[cells], sight.rim.ravel()[cells]
+    found &= ~rim
+    weight = np.where(found | ~(printed | washed | rim), 1.0, 0.25)
     # A shadow's edge has no colour, so colour counts a second time.
     slope, tint = (np.sqrt(part[usable & outline, 3:6].max(axis=1)) for part in (own, colour))
     contrast = float((slope / (slope + 0.08) + tint / (tint + 0.08)).sum() / (len(slope) + 1))
     shape = sight.covered_by([box.corners()]).astype(np.uint8)
     inside = cv2.erode(shape, np.ones((5, 5), np.uint8)) > 0
     ring = cv2.dilate(shape, np.ones((13, 13), np.uint8)) > cv2.dilate(shape, np.ones((5, 5), np.uint8))
-    seen = float((sight.seen & inside).sum() / (inside.sum() + 1))
+    # Grain that hides print also matches a little of it by chance.
+    seen = float(
+        max(0, (sight.seen & inside).sum() - 0.2 * (sight.hidden & inside).sum()) / (inside.sum() + 1)
+    )
     hidden = (sight.hidden & ring).sum()
     spill = float(hidden / (hidden + (sight.seen & ring).sum() + 40))
     points = apply(box.table_from_box, unit * box.size_m)
@@ -284,6 +307,7 @@ def _nearest_edges(power: Array, own: Array, least: Array, along: Array) -> tupl
     offsets = np.arange(-reach, reach + 1)
     strength = np.sqrt(own[:, 1:-1])
     merit = strength / (strength + 4 * least) * (strength / (middle + 1e-6))
+    merit *= strength / (strength.max(axis=1, keepdims=True) + 1e-6)  # an outline outdoes grain
     peaks = (middle >= before) & (middle >= after)
     worth = peaks * merit * (along @ merit) * np.exp(-0.5 * (offsets / reach) ** 2)
     best = (np.arange(len(worth)), worth.argmax(axis=1))

@@ -57,25 +57,27 @@ def judge_pick(view: View, question: Question) -> Verdict:
 
     def merit(fit: Fit | None, blocks: int) -> float:
         """Only fingers that reach past the first block can take a second."""
-        if fit is None or fit.support() < 0.6 or fit.seen > 0.04:
+        if fit is None or fit.seen > 0.04:
             return -math.inf
+        # The inner edge tells the thickness, so it counts only where it is found.
+        quality = fit.outline_quality + 0.2 * fit.support(~fit.outline)
         too_deep = (depth_m(fit) - thickness - 0.0005) * (1 if blocks == 1 else -1)
-        return fit.quality - 0.05 * (max(0.0, too_deep + _DEPTH_SIGMA_M) / _DEPTH_SIGMA_M) ** 2
+        return quality - 0.05 * (max(0.0, too_deep + _DEPTH_SIGMA_M) / _DEPTH_SIGMA_M) ** 2
 
     one = fit_of(1, np.arange(0, thickness + 0.004, 0.002), _IN_FINGERS)
     two = None
     if one is None or not one.beyond_doubt or depth_m(one) > thickness - 0.002:
         two = fit_of(2, thickness + np.arange(-0.001, 0.014, 0.002), (*_IN_FINGERS, _SECOND_BLOCK_M))
     fits = tuple(fit for fit in (one, two) if fit is not None)
-    if max(merit(one, 1), merit(two, 2)) < 0.3:
+    lead = merit(one, 1) - merit(two, 2)
+    best = one if lead > 0 else two
+    if best is None or best.support() < 0.6 or max(merit(one, 1), merit(two, 2)) < 0.3:
         if _see_through(sight, ideal):
             return Verdict(Result.MISSED, "The sheet shows where a held block would hide it.", view=view)
         return Verdict(
             None, "Neither a block nor the sheet shows between the fingers.", view=view, fits=fits[:1]
         )
-    lead = merit(one, 1) - merit(two, 2)
-    best = one if lead > 0 else two
-    if best is None or abs(lead) < _CLEAR_LEAD:
+    if abs(lead) < _CLEAR_LEAD:
         return Verdict(None, "The fingers hold one block or two: both fit.", view=view, fits=fits)
     first = best.box.table_from_box @ turned(0, ((thickness - best.box.size_m[0]) / 2, 0, 0))
     pose = np.linalg.inv(sight.table_from_tool) @ Box(first, size, _RESTING).table_from_block

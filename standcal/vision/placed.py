@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from standcal.job.layout import Layout
 from standcal.job.poses import Array, apply, turned
 from standcal.job.rules import Result
 from standcal.vision.boxes import ON_END, Box, pose_grid, size_of, steps
+from standcal.vision.eye import View
 from standcal.vision.fitting import Fit, best_apart, best_fit, cells_behind, cover, edge_scores, refine
-from standcal.vision.search import lying_blocks, overlap
+from standcal.vision.search import lying_blocks
 from standcal.vision.sight import Sight
 from standcal.vision.verdict import Question, Verdict
-from standcal.vision.eye import View
-from standcal.job.layout import Layout
 
 REACH_M = 0.022  # a block further from its spot than this, along or across the row, is not looked for
 _ON_TABLE = (0.005, 0.005, 0.0002, 0.002, 0.002, 0.2)
@@ -27,39 +27,27 @@ def judge_place(view: View, question: Question, spot: int) -> Verdict:
     centre, size = _spot_frame(view, layout, spot), size_of(layout, ON_END)
     room = Box(centre, size + 2 * np.array([REACH_M + 0.008, REACH_M + 0.005, 0]), ON_END).corners()
     sight = Sight(view, layout, question.tool_from_camera, question.finger_gap_m, room)
-    if cover(sight, centre[None], size).in_view[0] < 0.5:
+    if (in_view := cover(sight, centre[None], size).in_view[0]) < 0.3:
         return Verdict(None, f"Spot {spot + 1} is outside the picture or behind the fingers.", view=view)
 
-    moves = steps(REACH_M, 0.002)
-    poses = _possible(sight, pose_grid(centre, moves, moves, yaw=np.radians(steps(12, 12))), size)
-    best = best_fit(sight, poses, size, ON_END, _ON_TABLE)
-    if best is None or not best.convincing:
-        swivelled = _possible(
-            sight, pose_grid(centre, moves, moves, yaw=np.radians(np.arange(28, 160, 17.7))), size
-        )
-        best = _better(best, best_fit(sight, swivelled, size, ON_END, _ON_TABLE))
-    if (best is None or best.support() < 0.4) and not _room_for_a_block(sight, poses):
+    best, poses = _upright(sight, centre)
+    bare = best is None or best.support() < (0.4 if best.solid else 0.52)
+    if bare and in_view >= 0.5 and not _room_for_a_block(sight, poses):
         return Verdict(Result.FELL, "The sheet shows wherever a standing block would hide it.", view=view)
-    upright = best if best is not None and best.convincing else None
+    upright = best if best is not None and best.outlined and best.solid else None
     if upright is not None:
         # A block that leans a little still fits an upright box in part, so let the box tilt and see.
         touching = _touches_fingers(sight, upright.box)
         free = refine(
             sight, upright.box, _PROPPED, sight.blocked, settled=upright.beyond_doubt and not touching
         )
-        if touching or (free.box.tilt_rad > _MOST_TILT_RAD and free.quality > upright.quality + 0.03):
+        if touching:
             leaning = _better(free, _leaning(sight, centre))
-            if (
-                leaning is not None
-                and leaning.convincing
-                and leaning.box.tilt_rad > 1.5 * _MOST_TILT_RAD
-                and touching
-            ):
+            if leaning is not None and leaning.convincing and leaning.box.tilt_rad > 1.5 * _MOST_TILT_RAD:
                 return _fallen(view, leaning)
-            if touching:
-                return Verdict(
-                    None, "The block touches the fingers, which may prop it up.", view=view, fits=(upright,)
-                )
+            reason = "The block touches the fingers, which may prop it up."
+            return Verdict(None, reason, view=view, fits=(upright,))
+        if free.box.tilt_rad > _MOST_TILT_RAD and free.quality > upright.quality + 0.03:
             upright = None
         elif upright.beyond_doubt:
             return _standing(view, upright, centre)
@@ -67,29 +55,67 @@ def judge_place(view: View, question: Question, spot: int) -> Verdict:
     # From the arm, a block that lies along the radius looks much like one that stands. Let them compete.
     reach = 1.5 * size[2]
     wide = sight.around(np.vstack([room, Box(centre, np.array([2 * reach, 2 * reach, 0]), ON_END).corners()]))
-    wide.set_aside(
-        [Box(_spot_frame(view, layout, n), size, ON_END) for n in question.standing if n != spot], 0.0
-    )
+    row = [Box(_spot_frame(view, layout, n), size, ON_END) for n in question.standing if n != spot]
+    wide.set_aside(row, 0.0)
     fallen = next(iter(lying_blocks(wide, centre[:2, 3], size[2], 1)), None)
-    if upright is not None:
-        if (
-            fallen is None
-            or overlap(wide, fallen.box, upright.box) < 0.5
-            or upright.quality > fallen.quality + _CLEAR_LEAD
-        ):
-            return _standing(view, upright, centre)
-        if fallen.quality < upright.quality + _CLEAR_LEAD:
-            return Verdict(
-                None, "A standing and a lying block fit equally well.", view=view, fits=(upright, fallen)
-            )
-    fallen = fallen or _leaning(wide, centre)
+    if upright is not None and _stands(wide, upright, fallen):
+        return _standing(view, upright, centre)
+    if fallen is None or not fallen.beyond_doubt:
+        leaning = _leaning(wide, centre)
+        fallen = _better(fallen, leaning if leaning is not None and _is_propped(wide, leaning, row) else None)
     if fallen is not None:
+        if best is not None and _rivals(wide, best, fallen):
+            reason = "A standing and a fallen block both fit."
+            return Verdict(None, reason, view=view, fits=(best, fallen))
         # One that fell earlier may lie there. It must account for all that is hidden at the spot.
         sight.set_aside([fallen.box], 0.002)
-        if not _room_for_a_block(sight, poses):
+        if (in_view >= 0.5 or fallen.box.resting is ON_END) and not _room_for_a_block(sight, poses):
             return _fallen(view, fallen)
     reason = f"Something covers spot {spot + 1}, but no block fits it. Clear the spot, or light it better."
     return Verdict(None, reason, view=view, fits=tuple(fit for fit in (best, fallen) if fit is not None))
+
+
+def _upright(sight: Sight, centre: Array) -> tuple[Fit | None, Array]:
+    """The upright box that fits best, and the poses, square to the row, that the print leaves open."""
+    size, moves = size_of(sight.layout, ON_END), steps(REACH_M, 0.002)
+    poses = _possible(sight, pose_grid(centre, moves, moves, yaw=np.radians(steps(12, 12))), size)
+    best = best_fit(sight, poses, size, ON_END, _ON_TABLE)
+    if best is None or not (best.outlined and best.support() > 0.8):
+        swivelled = pose_grid(centre, moves, moves, yaw=np.radians(np.arange(28, 160, 17.7)))
+        best = _better(best, best_fit(sight, _possible(sight, swivelled, size), size, ON_END, _ON_TABLE))
+    return best, poses
+
+
+def _stands(sight: Sight, upright: Fit, fallen: Fit | None) -> bool:
+    """Whether the upright box is a block of its own, and no misreading of the fallen one."""
+    if fallen is None:
+        # Print that is hidden beside it may be a lying block's, so then it takes more.
+        inner = upright.support(~upright.outline)
+        return upright.spill < 0.1 or (upright.support() > 0.75 and upright.support() + inner > 1.45)
+    if _own_support(sight, upright, fallen) > 0.75:
+        return True
+    return upright.quality > fallen.quality + _CLEAR_LEAD
+
+
+def _rivals(sight: Sight, upright: Fit, fallen: Fit) -> bool:
+    """Whether an upright box that does not convince is still too good to be dismissed."""
+    if upright.seen > 0.04 or not upright.solid:
+        return False
+    return upright.quality > fallen.quality - _CLEAR_LEAD or _own_support(sight, upright, fallen) > 0.65
+
+
+def _own_support(sight: Sight, fit: Fit, other: Fit) -> float:
+    """The support of the part of an outline that lies clear of another box. 0 if that is little."""
+    taken = sight.covered_by([other.box.corners(0.002)]).ravel()[sight.cells(*sight.project(fit.points_m).T)]
+    own = fit.outline & ~taken
+    return fit.support(own) if own.sum() > 0.35 * fit.outline.sum() else 0.0
+
+
+def _is_propped(sight: Sight, leaning: Fit, row: list[Box]) -> bool:
+    """A block leans on something. Where nothing known is near, the picture must leave no doubt."""
+    top = leaning.box.corners()[1::2, None, :2]
+    near = any(np.linalg.norm(top - box.corners()[:, :2], axis=2).min() < 0.015 for box in row)
+    return near or _touches_fingers(sight, leaning.box) or leaning.beyond_doubt
 
 
 def _spot_frame(view: View, layout: Layout, spot: int) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 
 from standcal.job.layout import Layout
 from standcal.job.poses import Array, turned
-from standcal.vision.boxes import FLAT, ON_EDGE, Box, pose_grid, size_of, steps
+from standcal.vision.boxes import FLAT, ON_EDGE, Box, Mask, pose_grid, size_of, steps
 from standcal.vision.eye import View
 from standcal.vision.fitting import Fit, cover, edge_scores, refine, slid
 from standcal.vision.sight import DIRECTIONS, Map, Sight
@@ -15,6 +15,10 @@ from standcal.vision.sight import DIRECTIONS, Map, Sight
 _CELL_M = 0.002
 _YAWS = 36
 _ON_TABLE = (0.005, 0.005, 0.0004, 0.003, 0.003, 0.2)
+_NUDGES = (
+    pose_grid(np.eye(4), 0.0, steps(0.005, 0.001), yaw=np.radians(steps(6, 2))),
+    pose_grid(np.eye(4), steps(0.007, 0.001), steps(0.0005, 0.0005)),
+)
 _FARTHEST_M = 0.170  # from the middle of the view
 
 
@@ -33,16 +37,10 @@ def lying_blocks(sight: Sight, middle_m: Array, reach_m: float, most: int) -> li
     """Up to `most` blocks whose centres lie in a square round `middle_m`."""
     starts = []
     for resting in (FLAT, ON_EDGE):
-        size, nudges = (
-            size_of(sight.layout, resting),
-            pose_grid(np.eye(4), *[steps(0.001, 0.001)] * 2, yaw=np.radians([-2, 0, 2])),
-        )
-        rough = _upper_faces(sight, middle_m, reach_m, size, 3 + 2 * most)
-        if rough:
-            poses = (np.array(rough)[:, None] @ nudges).reshape(-1, 4, 4)
-            scores = edge_scores(sight, poses, size, sight.blocked) - 2 * cover(sight, poses, size).seen
-            best = scores.reshape(len(rough), -1).argmax(axis=1) + len(nudges) * np.arange(len(rough))
-            starts += [(float(scores[index]), Box(poses[index], size, resting)) for index in best]
+        size = size_of(sight.layout, resting)
+        if rough := _upper_faces(sight, middle_m, reach_m, size, min(3 + 2 * most, 10)):
+            poses, scores = _nudged(sight, np.array(rough), size)
+            starts += [(score, Box(pose, size, resting)) for score, pose in zip(scores, poses, strict=True)]
     fits: list[Fit] = []
     for score, box in sorted(starts, key=lambda start: -start[0])[: 2 + 2 * most]:
         if score < 0.15 or sum(fit.beyond_doubt for fit in fits) == most:
@@ -57,26 +55,49 @@ def lying_blocks(sight: Sight, middle_m: Array, reach_m: float, most: int) -> li
     return found[:most]
 
 
+def _nudged(sight: Sight, poses: Array, size_m: Array) -> tuple[Array, Array]:
+    """Each pose moved to where the whole box scores best, across and then along, and that score."""
+    for nudges in _NUDGES:
+        near = poses[:, None] @ nudges
+        flat = near.reshape(-1, 4, 4)
+        covers = cover(sight, flat, size_m)
+        scores = edge_scores(sight, flat, size_m, sight.blocked) - 2 * covers.seen + 0.1 * covers.hidden
+        scores = scores.reshape(len(poses), -1)
+        poses = near[np.arange(len(poses)), scores.argmax(axis=1)]
+    return poses, scores.max(axis=1)
+
+
 def _is_block(sight: Sight, fit: Fit) -> bool:
     """Where there is no print to hide, a table's grain or a shadow can pass for some of the edges."""
+    if fit.support() < 0.55 or fit.seen > 0.04 or fit.spill > 0.3 or fit.in_view < 0.4:
+        return False
     shape = sight.covered_by([fit.box.corners(-0.002)]) & ~sight.blocked
     if (sight.hidden & shape).sum() > 0.1 * shape.sum():
-        return (
-            fit.support() > 0.55
-            and fit.seen < 0.04
-            and fit.spill < 0.3
-            and fit.in_view > 0.4
-            and (fit.convincing or fit.spill < 0.05)
-        )
-    ring = (
-        sight.covered_by([fit.box.corners(0.008)])
-        & ~sight.covered_by([fit.box.corners(0.001)])
-        & ~sight.blocked
-    )
-    if not (fit.convincing and fit.support() > 0.85 and fit.weakest > 0.3 and shape.any() and ring.any()):
+        return fit.convincing or fit.spill < 0.05
+    if not (fit.convincing and shape.any()):
         return False
-    inside, outside = (np.median(sight.coarse[mask][:, :3], axis=0) for mask in (shape, ring))
-    return bool(np.linalg.norm(inside - outside) > 0.05)
+    steps_out = _steps_to_flanks(sight, fit.box, shape)
+    if not len(steps_out):
+        return False
+    if len(steps_out) == 2 and np.linalg.norm(steps_out[:, 1:], axis=1).min() > 0.12:
+        return True  # it has a colour of its own, which no shadow has
+    inner_edges = (~fit.outline).sum() >= 15 and fit.support(~fit.outline) > 0.85 and fit.in_view > 0.9
+    distinct = fit.weakest > 0.3 and np.linalg.norm(steps_out, axis=1).min() > 0.05
+    return fit.support() > 0.85 and bool(inner_edges or distinct)
+
+
+def _steps_to_flanks(sight: Sight, box: Box, shape: Mask) -> Array:
+    """For each long side in view, (sides, 3): by how much more than the ground's own mottle the box's
+    brightness and colour differ from the ground beside it. A strip of table is like one of its flanks."""
+    inside, rows = np.median(sight.coarse[shape][:, :3], axis=0), []
+    beside = ~sight.covered_by([box.corners(0.001)]) & ~sight.blocked
+    for way in (-1, 1):
+        flank = beside & sight.covered_by([box.corners() + way * 0.012 * box.table_from_box[:3, 1]])
+        if flank.sum() >= 30:
+            ground = sight.coarse[flank][:, :3]
+            middle = np.median(ground, axis=0)
+            rows.append(np.abs(inside - middle) - np.median(np.abs(ground - middle), axis=0))
+    return np.maximum(np.reshape(rows, (-1, 3)), 0)
 
 
 def overlap(sight: Sight, one: Box, other: Box) -> float:

@@ -49,7 +49,9 @@ class Sight:
         self.eye_m: Array = view.table_from_camera[:3, 3]
         self.pixel_from_table: Array = matrix @ camera_from_table[:3]
         self.table_from_tool: Array = view.table_from_camera @ np.linalg.inv(tool_from_camera)
-        printed = self._expected_print()
+        printed, paper_area = self._expected_print()
+        outline = cv2.morphologyEx(paper_area[::2, ::2], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        self.rim: Mask = outline > 0  # the sheet's own edge, which is no block's
         small, small_print = _halved(self.image), _halved(printed)
         self._shape = small_print.shape
         # The paper's colour becomes neutral, so that ink and plain shadow differ from it in brightness only.
@@ -102,6 +104,12 @@ class Sight:
         return np.asarray(across, np.float32), np.asarray(down, np.float32)
 
     @cached_property
+    def washed(self) -> Mask:
+        """Coarse pixels amid clipped white, where a pale block has no edge to show."""
+        white = cv2.inRange(_halved(self.image), np.full(3, 244), np.full(3, 255))
+        return np.asarray(cv2.blur(white, (3, 3)) > 160)
+
+    @cached_property
     def noise(self) -> float:
         """Slope per coarse pixel that the sensor and compression give to evenly lit paper."""
         across, down = (slope[1::2, 1::2] for slope in self._slopes)
@@ -115,17 +123,19 @@ class Sight:
     def edges(self) -> Map:
         """(direction of the normal, rows, columns): 0 to 1, for edges that the print does not explain."""
         across, down = (cv2.split(slope) for slope in self._slopes)
-        trust = 1 - 0.7 * cv2.blur(self.seen.astype(np.float32), (3, 3))
+        trust = 1 - 0.7 * cv2.blur((self.seen | self.rim).astype(np.float32), (3, 3))
         half = (0.015 + 2 * self.noise * np.exp(-cv2.blur(self.coarse[..., 0], (3, 3)))) ** 2
-        maps = []
+        powers = []
         for angle in np.arange(DIRECTIONS) * np.pi / DIRECTIONS:
             slopes = [
                 cv2.addWeighted(x, np.cos(angle), y, np.sin(angle), 0)
                 for x, y in zip(across, down, strict=True)
             ]
-            power = self.unexplained(*slopes)[0]
-            maps.append(power / (power + half))
-        stacked = np.array(maps, np.float32)
+            powers.append(self.unexplained(*slopes)[0])
+        power = np.array(powers, np.float32)
+        # Amid grain or a mottled table, an edge must stand out from its neighbours.
+        half = half + 2.5 * cv2.blur(np.minimum(power.mean(axis=0), 0.02), (11, 11))
+        stacked = power / (power + half)
         # An edge counts for its own direction, not for one that merely crosses it.
         crossing = np.roll(stacked, DIRECTIONS // 2, axis=0)
         return np.asarray(np.maximum(stacked - 0.5 * crossing, 0) * trust, np.float32)
@@ -139,9 +149,10 @@ class Sight:
         colour = np.maximum(red * red + blue * blue - self._ink_tint * explained * explained, 0)
         return (light - explained) ** 2 + colour, colour
 
-    def _expected_print(self) -> Image:
+    def _expected_print(self) -> tuple[Image, Image]:
+        """The bare sheet's picture, and where there is paper."""
         rows, columns = self.image.shape[:2]
-        printed = np.full((rows, columns), 255, np.uint8)
+        printed, paper_area = np.full((rows, columns), 255, np.uint8), np.zeros((rows, columns), np.uint8)
         for (grey, page_from_pixel), table_from_page in zip(
             _printed_pages(self.layout, self.view.paper), self.view.table_from_page, strict=True
         ):
@@ -161,7 +172,8 @@ class Sight:
                 )
                 part = cv2.warpPerspective(grey, warp, (w, h), borderValue=255)
                 np.copyto(printed[y : y + h, x : x + w], part, where=area[y : y + h, x : x + w] > 0)
-        return printed
+                paper_area |= area
+        return printed, paper_area
 
     def _compare_print(self) -> tuple[Mask, Mask]:
         """Correlate the picture's detail with the print's, in small windows."""

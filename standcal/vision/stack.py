@@ -55,6 +55,9 @@ def read_stack(sight: Sight, expected: int | None) -> StackSeen:
     rival = max((fit.quality for other, fit in fits if other != count), default=0.0)
     if (
         best.convincing
+        and (
+            best.weakest > 0.3 or count == expected
+        )  # the count rests on the top block's size: all four sides
         and best.contrast > _FAINT
         and best.quality > rival + (0 if count == expected else 0.03)
     ):
