@@ -25,8 +25,8 @@ SUPPORT_MM: Array = np.arange(-70.0, 70.0 + STEP_MM, STEP_MM)
 MEMORY = 150  # trials; this bounds the time that a fit takes
 
 # Height above the ideal at which a result changes: (mean, standard deviation). The tutorial misses from
-# 7.5 and the gripper's geometry from 10; both take the block below at -4 and press at -2.
-EDGES_MM = {Result.MISSED: (8.8, 1.2), Result.PUSHED: (-4.0, 0.7), Result.PRESSED: (-2.0, 0.6)}
+# 7.5 and the gripper's geometry from 10 or 11; both take the block below at -4 and press at -2.
+EDGES_MM = {Result.MISSED: (9.3, 1.8), Result.PUSHED: (-4.0, 0.7), Result.PRESSED: (-2.0, 0.6)}
 FALLS_FROM_MM = (4.0, 24.0)  # too uncertain to estimate: a fall proves only the first, standing the second
 _SOFT_MM = 0.4  # how much an edge varies from trial to trial
 

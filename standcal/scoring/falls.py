@@ -19,8 +19,11 @@ from standcal.sim.twin.truth import Truth
 from standcal.sim.twin.twin import Twin
 
 _FALLS_AN_ARM = 10
-_DROP_MM = (15.0, 40.0)
-_SKILLS_A_FALL = 16  # after so many on average, an arm whose blocks hardly fall is given up
+_DROP_MM = (20.0, 45.0)
+_DROPPED = (
+    0.35  # share of the places; the others stand, so that falls come at every spot and beside neighbours
+)
+_SKILLS_A_FALL = 30  # after so many on average, an arm whose blocks hardly fall is given up
 
 
 @dataclass
@@ -89,7 +92,7 @@ def dropped(connect: Connect, count: int, seed: int) -> Falls:
                     state = world.tally.state
                     if state is None or len(result.falls) >= count:
                         world.reset()
-                    elif state.skill is Skill.PICK:
+                    elif state.skill is Skill.PICK or chance.random() > _DROPPED:
                         world.act(actions[state])
                     else:
                         world.act(

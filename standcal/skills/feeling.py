@@ -1,4 +1,4 @@
-"""Three touches tell what no view of the sheet can: where the fingertips are, and how high the stack is."""
+"""Touch tells what no view of the sheet can: where the fingertips are, and how high the stack is."""
 
 import math
 from dataclasses import replace
@@ -7,10 +7,10 @@ import numpy as np
 
 from standcal.arm import contact, kinematics, shape
 from standcal.arm.feasible import SHUT_M
-from standcal.job.layout import Pose
+from standcal.job.layout import Layout, Pose
 from standcal.job.poses import Array, apply
 from standcal.skills import armfit
-from standcal.skills.handling import check, go_up
+from standcal.skills.handling import check, go_down, go_up
 from standcal.skills.heights import grip_point
 from standcal.skills.rig import Rig, heading_of, pitch_of, pose_at
 from standcal.skills.sight import Doubt
@@ -23,8 +23,7 @@ _MOST_THICKNESS_ERROR_M = 0.001
 def feel_about(rig: Rig) -> int:
     """Corrects the rig's model, and gives the number of touches. The hand must be empty."""
     layout = rig.layout
-    side = math.copysign(1, layout.spot_bearing_rad(layout.blocks // 2) - layout.stack_bearing_rad)
-    bearing = layout.stack_bearing_rad + side * math.radians(70)  # the rail is clear of the stack there
+    bearing = layout.stack_bearing_rad + _row_side(layout) * math.radians(70)  # the rail clears the stack
     rig.arm.gripper.close()
 
     # Straight down, the height shows the fingers' length and whatever the camera has wrong.
@@ -41,16 +40,40 @@ def feel_about(rig: Rig) -> int:
     if count < 2:
         return 2
     top = rig.scene.stack[-1]
-    point = grip_point(layout, top)
-    heading = heading_of(rig.tool_for(np.array([layout.stack_bearing_rad, 0, 0, 0])))
-    point[:2] += (
-        side * (SHUT_M / 2 + 0.004) * np.array([-math.sin(heading), math.cos(heading)])
-    )  # one finger on it
-    point[2] = count * layout.block_m[2]
-    height_m = _touch(rig, pose_at(point, math.pi / 2), 0.010, top)[0] - rig.tip_error_m
+    height_m = _touch(rig, _finger_on(rig, top, count), 0.010, top)[0] - rig.tip_error_m
     error_m = height_m / count - layout.block_m[2]
     rig.thickness_error_m = min(max(error_m, -_MOST_THICKNESS_ERROR_M), _MOST_THICKNESS_ERROR_M)
     return 3
+
+
+def feel_count(rig: Rig) -> int:
+    """How many blocks the stack has, by its height. The hand must be empty. It clears the scene's stack."""
+    layout, full = rig.layout, [rig.stack_outline(level) for level in range(rig.layout.blocks)]
+    rig.scene.stack = full
+    hover, end = (rig.commanded(_finger_on(rig, full[0], count)) for count in (layout.blocks + 1, 0.4))
+    rig.arm.gripper.close()
+    rig.go(hover)
+    rig.scene.stack = []  # whatever is there meets the finger first
+    arrival = go_down(rig, hover, end, None, feel_m=1.0)
+    height_m = rig.tool_at(arrival.encoders)[2, 3] - rig.tip_error_m
+    go_up(rig, hover.height_m - kinematics.forward(rig.arm.goal).height_m, hover.pitch_rad)
+    count = height_m / (layout.block_m[2] + rig.thickness_error_m) if arrival.held_up else 0
+    if abs(count - round(count)) > 0.3 or round(count) > layout.blocks:
+        raise Doubt(f"What lies on the stack's outline is {height_m * 1e3:.0f} mm high, which no stack is.")
+    return round(count)
+
+
+def _finger_on(rig: Rig, block: Array, count: float) -> Pose:
+    """One of the closed fingers is over the block's middle, at the height of so many blocks."""
+    layout, point = rig.layout, grip_point(rig.layout, block)
+    heading = heading_of(rig.tool_for(np.array([layout.stack_bearing_rad, 0, 0, 0])))
+    point[:2] += _row_side(layout) * (SHUT_M / 2 + 0.004) * np.array([-math.sin(heading), math.cos(heading)])
+    point[2] = count * layout.block_m[2]
+    return pose_at(point, math.pi / 2)
+
+
+def _row_side(layout: Layout) -> float:
+    return math.copysign(1, layout.spot_bearing_rad(layout.blocks // 2) - layout.stack_bearing_rad)
 
 
 def _touch(rig: Rig, expected: Pose, doubt_m: float, target: Array | None = None) -> tuple[float, float]:

@@ -6,13 +6,15 @@ import numpy as np
 
 from standcal.arm.feasible import opening_m
 from standcal.job.layout import TIP_AIM_M, Pose
+from standcal.job.poses import Array
 from standcal.job.rules import Result, Skill, State
 from standcal.job.world import Action, Outcome
+from standcal.skills.feeling import feel_count
 from standcal.skills.handling import HOVER_M, go_down, go_up, in_hand, over
 from standcal.skills.heights import grip_error_m, grip_point, reading
 from standcal.skills.rig import Rig
 from standcal.skills.seeing import Seeing
-from standcal.skills.sight import Doubt
+from standcal.skills.sight import Doubt, unless_unclear
 
 # However low dz is, the fingertips go no further than this below the block's bottom, as the camera has it.
 _DEEPEST_M, _DEEPEST_ON_TABLE_M = 0.008, 0.003
@@ -21,11 +23,8 @@ _DEEPEST_M, _DEEPEST_ON_TABLE_M = 0.008, 0.003
 def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     layout, scene, gripper = rig.layout, rig.scene, rig.arm.gripper
     state, thickness = State(Skill.PICK, len(scene.stack)), layout.block_m[2]
-    gripper.begin_opening(opening_m(layout, Skill.PICK))
-    stack = seeing.stack(state.blocks)
-    if len(stack) != state.blocks:
-        raise Doubt(f"The stack has {len(stack)} blocks where {state.blocks} were expected.")
-    scene.stack, top = stack, stack[-1]
+    scene.stack = _checked_stack(rig, seeing)
+    top = scene.stack[-1]
 
     # Where the block lies off its outline, the fingers follow it: the grip along it sets the place height.
     aim = grip_point(layout, top)
@@ -72,6 +71,19 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         depth = reading(state, "grip", dz_mm, grip_error_m(layout, judged.verdict.tool_from_block)[1])
         outcome = replace(outcome, readings=(*outcome.readings, depth))
     return outcome
+
+
+def _checked_stack(rig: Rig, seeing: Seeing) -> list[Array]:
+    """As the camera sees it. Where it cannot, or counts otherwise than memory and touch, as remembered."""
+    remembered = seen = rig.scene.stack
+    rig.arm.gripper.begin_opening(opening_m(rig.layout, Skill.PICK))
+    with unless_unclear():
+        seen = seeing.stack(len(remembered))
+    if len(seen) == len(remembered):
+        return seen
+    if (count := feel_count(rig)) != len(remembered):
+        raise Doubt(f"The stack has {count} blocks where {len(remembered)} were expected.")
+    return remembered
 
 
 def _put_back(rig: Rig, hover: Pose, end: Pose) -> None:

@@ -1,5 +1,6 @@
 """The questions that the skills put to the camera."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +9,7 @@ import cv2
 
 from standcal.job import poses
 from standcal.job.poses import Array
-from standcal.job.rules import STOOD, Result
+from standcal.job.rules import Result
 from standcal.job.world import Picture
 from standcal.skills import looks
 from standcal.skills.setup import Shot
@@ -18,6 +19,8 @@ from standcal.vision.judge import Question, Verdict, annotate, judge
 from standcal.vision.quality import Unclear
 from standcal.vision.search import find_lying
 from standcal.vision.stack import see_stack
+
+_FAR_OFF_M = 0.008
 
 
 @dataclass(frozen=True)
@@ -62,12 +65,16 @@ class Seeing:
         )
 
     def spot(self, spot: int, occupied: bool = True) -> Judged:
-        """Where a block should stand, it takes two views to say that none does."""
+        """It takes two views to say that a block stands far off its spot, or is gone from an occupied one."""
         rig = self.sight.rig
         views = looks.place_looks(rig.layout, spot, rig.setup.model.tool_from_camera, rig.setup.eye.lens)
-        return self.sight.look(
-            views, self._judge("place", spot, None), lambda seen: seen.result in STOOD or not occupied
-        )
+
+        def surprise(seen: Judged) -> str | None:
+            if seen.verdict.miss_m is None:
+                return "gone" if occupied else None
+            return "far off" if math.hypot(*seen.verdict.miss_m) > _FAR_OFF_M else None
+
+        return self.sight.look(views, self._judge("place", spot, None), surprise, None)
 
     def lying(self, view_index: int, spot: int) -> list[Array]:
         """Fallen blocks in one of the search views round a spot."""

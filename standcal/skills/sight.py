@@ -1,6 +1,7 @@
 """Looking: a fresh frame from a still arm, another view when in doubt, and patience with a faulty camera."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -35,6 +36,17 @@ class Misfit(Unclear):
 
 class Knocked(Doubt):
     """Every view was a misfit: the camera or the sheet has moved."""
+
+
+@contextmanager
+def unless_unclear() -> Iterator[None]:
+    """Swallows a doubt about the desk, but not one about the camera."""
+    try:
+        yield
+    except Knocked:
+        raise
+    except Doubt:
+        return
 
 
 @dataclass

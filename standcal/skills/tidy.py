@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
@@ -17,10 +17,11 @@ from standcal.job.poses import Array
 from standcal.job.records import Event
 from standcal.job.rules import STOOD, Result, Skill
 from standcal.skills import fallen, handling, looks
+from standcal.skills.feeling import feel_count
 from standcal.skills.place import clear_of_row_m
 from standcal.skills.rig import Rig, pose_at
 from standcal.skills.seeing import Seeing
-from standcal.skills.sight import Doubt, Knocked
+from standcal.skills.sight import Doubt, unless_unclear
 from standcal.vision.held import sees_held_block
 
 _ATTEMPTS_A_BLOCK = 8
@@ -39,17 +40,25 @@ class Tidier:
     pause: Callable[[], None]  # called between blocks, where the arm may rest
 
     def read_desk(self) -> None:
-        """Believe nothing: empty the hand, then look at the stack and the row."""
+        """Believe nothing: empty the hand, then look at the stack and the row. If they do not add up, feel too."""
         rig, layout = self.rig, self.rig.layout
         rig.forget_scene()
         rig.arm.gripper.close()
         self._empty_hand()
         rig.arm.gripper.open(opening_m(layout, Skill.PICK))
-        rig.scene.stack = self.seeing.stack(None)
-        for spot in range(layout.blocks):
-            if len(rig.scene.stack) + len(rig.scene.row) < layout.blocks:
-                self.look_at(spot)
+        seen = None
+        with unless_unclear():
+            seen = self.seeing.stack(None)
+        for spot in range(layout.blocks if seen is None or len(seen) < layout.blocks else 0):
+            self.look_at(spot)
         rig.scene_known = True
+        if seen is None or layout.blocks - len(seen) - len(rig.scene.row) not in (0, len(rig.scene.lying)):
+            count = feel_count(rig)
+            if seen is None or len(seen) != count:
+                seen = [rig.stack_outline(level) for level in range(count)]
+        if len(seen) + len(rig.scene.row) > layout.blocks:
+            raise Doubt(f"The desk seems to hold more than {layout.blocks} blocks.")
+        rig.scene.stack = seen
         if len(rig.scene.stack) + len(rig.scene.row) == layout.blocks:
             rig.scene.lying = []
 
@@ -91,7 +100,7 @@ class Tidier:
         order += [(view, spot) for view in range(3) for spot in spots[1:]]
         order += [(view, spot) for spot in (-2, layout.blocks + 1) for view in range(3)]
         for view, spot in order:
-            with _unless_unclear():
+            with unless_unclear():
                 found = self.seeing.lying(view, spot)
                 rig.scene.lying += [block for block in found if not _among(block, rig.scene.lying, 0.012)]
             if len(rig.scene.lying) >= missing:
@@ -158,7 +167,7 @@ class Tidier:
         unsure_m = layout.block_m[0] / 2  # a block that was taken at a slant sticks out below the fingers
         # Where the camera cannot tell, the hand goes through the motions either way.
         if sees_held_block(layout, rig.setup.model.tool_from_camera, rig.setup.eye.lens):
-            with _unless_unclear():
+            with unless_unclear():
                 hand = self.seeing.hand(None)
                 if hand.result is Result.MISSED:
                     rig.scene.tool_from_held = None
@@ -184,17 +193,6 @@ class Tidier:
                     rig.scene.lying.insert(0, bed)
                     return
         raise Stuck("There is no room to lay down the block in the fingers. Take it out.")
-
-
-@contextlib.contextmanager
-def _unless_unclear() -> Iterator[None]:
-    """Swallows a doubt about the desk, but not one about the camera."""
-    try:
-        yield
-    except Knocked:
-        raise
-    except Doubt:
-        return
 
 
 def _lengthwise(tool_from_block: Array) -> Array:

@@ -18,6 +18,7 @@ from standcal.sim.twin.desk import draw_desk
 from standcal.sim.twin.faults import Killed, Kind
 from standcal.sim.twin.truth import Truth
 from standcal.sim.twin.twin import Twin
+from standcal.vision.stack import see_stack
 
 LAYOUT, DESK = Layout(), draw_desk(3)
 ON_EDGE = poses.transform([[1, 0, 0], [0, 0, -1], [0, 1, 0]], (0, 0, 0.005))
@@ -146,3 +147,20 @@ def test_a_hot_servo_rests_until_it_has_cooled():
         act(world)
         act(world)
     assert "rest" in [event.kind for event in events] and twin.machine.servos[1].celsius < 61
+
+
+@pytest.mark.parametrize("miscount", [-1, 1])
+def test_touch_overrules_a_camera_that_miscounts_the_stack(monkeypatch, miscount):
+    def wrong(*arguments):
+        seen = see_stack(*arguments)
+        return replace(seen, count=seen.count + miscount)
+
+    known()
+    monkeypatch.setattr("standcal.skills.seeing.see_stack", wrong)
+    twin, truth = desk_with(DESK.spot(LAYOUT, 0), DESK.spot(LAYOUT, 1))
+    with opened(twin) as world:
+        world.survey()
+        assert world.tally == Tally(4, False, 2)
+        assert act(world).result is Result.GRASPED
+    assert truth.hardest(by_finger=False) is None
+    assert max(c.force_n for c in truth.contacts.values() if c.piece != "pad" or c.other != "block") < 15
