@@ -50,7 +50,7 @@ def place_looks(
 def pick_looks(layout: Layout, tool_from_camera: Array | None = None, lens: Lens | None = None) -> list[Pose]:
     """With one or two blocks in the fingers, or none: bare print behind them, on the way to the row.
 
-    A camera that cannot see a held block looks at what is left of the stack instead.
+    A camera that sees too little of a held block keeps what is left of the stack in view beside it.
     """
     if (
         tool_from_camera is not None
@@ -88,6 +88,9 @@ def stack_looks(
     top = (layout.blocks if count is None else min(count + 1, layout.blocks)) * layout.block_m[2]
     subject = [(radius - reach, top), (radius + reach, top)]
     views = [(0.0, 0.130, 0), (0.015, 0.160, 5), (-0.015, 0.145, -4)]
+    if held:  # from the side, past the block in the fingers
+        way = math.copysign(1, layout.spot_bearing_rad(0) - layout.stack_bearing_rad)
+        views = [(0.0, 0.130, way * turn) for turn in (32, 28, 34)]
     return [
         _aim(layout, layout.stack_bearing_rad + math.radians(turn), (radius + out, top + above), subject,
              tool_from_camera, lens, held, _HELD_END_M if held else None)

@@ -1,5 +1,7 @@
 """The parts of the gripper that can come between the camera and the table, from ROBOTIS's meshes."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from standcal.job.poses import Array
@@ -26,7 +28,7 @@ def hand_hull() -> Array:
 
 def _hull(sections: tuple[tuple[float, ...], ...]) -> Array:
     """Finely cut along the tool's axis, so that what lies behind the lens can be left out."""
-    rows = np.concatenate([np.linspace(a, b, 6) for a, b in zip(sections, sections[1:], strict=False)])
+    rows = np.concatenate([np.linspace(a, b, 6) for a, b in pairwise(sections)])
     points = [
         (x + _DOUBT_MM / 2, y, z)
         for x, inner, outer, half in rows

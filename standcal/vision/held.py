@@ -9,11 +9,11 @@ from standcal.job.layout import TIP_AIM_M, Layout
 from standcal.job.poses import Array, apply, held, turned
 from standcal.job.rules import Result
 from standcal.vision.boxes import CORNERS, EDGES, ON_END, Box, pose_grid, steps
-from standcal.vision.eye import Unclear, View
+from standcal.vision.eye import View
 from standcal.vision.fitting import Fit, best_fit, cover
 from standcal.vision.lens import Lens
 from standcal.vision.sight import Sight
-from standcal.vision.stack import read_stack, stack_room
+from standcal.vision.stack import count_from_side, stack_room
 from standcal.vision.verdict import Question, Verdict
 
 # A held box "rests" on the end that the camera sees: x runs along the fingers, and z down the block.
@@ -22,13 +22,13 @@ _IN_FINGERS = (0.005, 0.002, 0.005, 0.015, 0.03, 0.02)
 _SECOND_BLOCK_M = 0.003  # it may sit higher or lower than the first, which looks like another thickness
 _DEPTH_SIGMA_M = 0.0012  # from the mount, and from a block that is not quite as wide as it should be
 _CLEAR_LEAD = 0.06
-_IN_PICTURE_RAD = math.radians(2)
+_IN_PICTURE_RAD = math.radians(5)  # with less of its end in view, one block and two look alike
 
 
 def sees_held_block(layout: Layout, tool_from_camera: Array, lens: Lens) -> bool:
-    """A camera that sits high and is pitched little looks over a block in the fingers."""
+    """A camera that sits high and is pitched little sees only the far edge of a block in the fingers."""
     length, _, thickness = layout.block_m
-    x, y, z = apply(np.linalg.inv(tool_from_camera) @ held(layout), [(length / 2, 0, thickness / 2)])[0]
+    _, y, z = apply(np.linalg.inv(tool_from_camera) @ held(layout), [(length / 2, 0, thickness / 2)])[0]
     limit = (lens.matrix[1, 2] if y < 0 else lens.size[1] - lens.matrix[1, 2]) / lens.matrix[1, 1]
     towards_fingers = y * tool_from_camera[2, 1] < 0
     return bool(not towards_fingers or math.atan2(abs(y), z) < math.atan(limit) - _IN_PICTURE_RAD)
@@ -37,10 +37,10 @@ def sees_held_block(layout: Layout, tool_from_camera: Array, lens: Lens) -> bool
 def judge_pick(view: View, question: Question) -> Verdict:
     layout, mount = question.layout, question.tool_from_camera
     ideal = Box.of(view.table_from_camera @ np.linalg.inv(mount) @ held(layout), layout, _RESTING)
-    if not sees_held_block(layout, mount, view.lens):
-        return _by_the_stack(view, question, ideal)
     size, thickness = ideal.size_m, layout.block_m[2]
-    room = Box(ideal.table_from_box @ turned(0, (0, 0, -0.012)), size + (0.030, 0.014, -0.020), _RESTING)
+    room = Box(
+        ideal.table_from_box @ turned(0, (0, 0, -0.012)), np.add(size, (0.030, 0.014, -0.020)), _RESTING
+    )
     sight = Sight(view, layout, mount, question.finger_gap_m, room.corners())
 
     def fit_of(blocks: int, depths_m: Array, sigma: tuple[float, ...]) -> Fit | None:
@@ -66,17 +66,21 @@ def judge_pick(view: View, question: Question) -> Verdict:
 
     one = fit_of(1, np.arange(0, thickness + 0.004, 0.002), _IN_FINGERS)
     two = None
-    if one is None or not one.beyond_doubt or depth_m(one) > thickness - 0.002:
+    if question.stack != 1 and (one is None or not one.beyond_doubt or depth_m(one) > thickness - 0.002):
         two = fit_of(2, thickness + np.arange(-0.001, 0.014, 0.002), (*_IN_FINGERS, _SECOND_BLOCK_M))
     fits = tuple(fit for fit in (one, two) if fit is not None)
     lead = merit(one, 1) - merit(two, 2)
     best = one if lead > 0 else two
-    if best is None or best.support() < 0.6 or max(merit(one, 1), merit(two, 2)) < 0.3:
-        if _see_through(sight, ideal):
-            return Verdict(Result.MISSED, "The sheet shows where a held block would hide it.", view=view)
-        return Verdict(
-            None, "Neither a block nor the sheet shows between the fingers.", view=view, fits=fits[:1]
-        )
+    if best is not None and (best.support() < 0.6 or max(merit(one, 1), merit(two, 2)) < 0.3):
+        best = None
+    whole = sees_held_block(layout, mount, view.lens)
+    if best is None and _see_through(sight, ideal, 30 if whole else 500):
+        return Verdict(Result.MISSED, "The sheet shows where a held block would hide it.", view=view)
+    if not whole:
+        return _by_the_stack(sight, question.stack, best, ideal)
+    if best is None:
+        reason = "Neither a block nor the sheet shows between the fingers."
+        return Verdict(None, reason, view=view, fits=fits[:1])
     if abs(lead) < _CLEAR_LEAD:
         return Verdict(None, "The fingers hold one block or two: both fit.", view=view, fits=fits)
     first = best.box.table_from_box @ turned(0, ((thickness - best.box.size_m[0]) / 2, 0, 0))
@@ -87,29 +91,26 @@ def judge_pick(view: View, question: Question) -> Verdict:
     return Verdict(result, reason, None, None, pose if end_in_view else None, view, (best,))
 
 
-def _see_through(sight: Sight, ideal: Box) -> bool:
+def _see_through(sight: Sight, ideal: Box, least_px: int) -> bool:
     shape = sight.covered_by([ideal.corners(-0.001)]) & ~sight.blocked
     seen, hidden = (sight.seen & shape).sum(), (sight.hidden & shape).sum()
-    return bool(seen > max(30, 3 * hidden))
+    return bool(seen > max(least_px, 3 * hidden))
 
 
-def _by_the_stack(view: View, question: Question, ideal: Box) -> Verdict:
-    """Count what the pick left behind."""
-    if question.stack is None:
-        return Verdict(
-            None, "A held block is outside the picture. Pitch the camera towards the fingers.", view=view
-        )
-    layout = question.layout
-    sight = Sight(view, layout, question.tool_from_camera, question.finger_gap_m, stack_room(view, layout))
-    sight.set_aside(
-        [ideal, replace(ideal, table_from_box=ideal.table_from_box @ turned(0, (0.010, 0, 0)))], 0.003
-    )
-    try:
-        left = read_stack(sight, None)
-    except Unclear as unclear:
-        return Verdict(None, str(unclear), view=view)
-    result = {0: Result.MISSED, 1: Result.GRASPED, 2: Result.PUSHED}.get(question.stack - left.count)
-    reason = (
-        f"The stack had {question.stack} blocks and has {left.count}. This mount cannot see a held block."
-    )
-    return Verdict(result, reason, view=view, fits=() if left.fit is None else (left.fit,))
+def _by_the_stack(near: Sight, stack: int | None, holding: Fit | None, ideal: Box) -> Verdict:
+    """Too little of a held block shows to tell its thickness, so count what the pick left behind."""
+    view, fits = near.view, () if holding is None else (holding,)
+    if stack == 1 and holding is not None:
+        return Verdict(Result.GRASPED, "The stack's last block is in the fingers.", view=view, fits=fits)
+    if stack:
+        sight, box = near.around(stack_room(view, near.layout)), ideal if holding is None else holding.box
+        nearer = replace(box, table_from_box=box.table_from_box @ turned(0, (-0.006, 0, 0.002)))
+        sight.set_aside([box, nearer], 0.001)
+        if left := count_from_side(sight, range(max(stack - 2, 0), stack + (holding is None))):
+            result = (Result.MISSED, Result.GRASPED, Result.PUSHED)[stack - left.count]
+            reason = (
+                f"The stack had {stack} blocks and has {left.count}. This mount sees little of a held one."
+            )
+            return Verdict(result, reason, view=view, fits=fits if left.fit is None else (*fits, left.fit))
+    reason = "Too little of a held block shows to tell one from two. Pitch the camera towards the fingers."
+    return Verdict(None, reason, view=view, fits=fits)

@@ -8,9 +8,11 @@ from standcal.job.layout import Layout
 from standcal.job.poses import Array, turned
 from standcal.vision.boxes import FLAT, Box, pose_grid, size_of, steps
 from standcal.vision.eye import Unclear, View
-from standcal.vision.fitting import Fit, best_apart, edge_scores, refine, slid
+from standcal.vision.fitting import Fit, best_apart, best_fit, cover, edge_scores, refine, slid
 from standcal.vision.sight import Sight
 
+_OFF_OUTLINE_M = np.array([0.0045, 0.003])  # along and across
+_WHOLE = (0.005, 0.005, 0.0002, 0.005, 0.005, 0.2, 0.0003, 0.0003, 0.0008)
 _FAINT = 0.17  # contrast that the printed outline can leave behind
 
 
@@ -25,7 +27,9 @@ def see_stack(
     view: View, layout: Layout, expected: int | None, tool_from_camera: Array, finger_gap_m: float
 ) -> StackSeen:
     """The count is the picture's own: `expected` only settles a near tie. Raises Unclear."""
-    return read_stack(Sight(view, layout, tool_from_camera, finger_gap_m, stack_room(view, layout)), expected)
+    return _read_stack(
+        Sight(view, layout, tool_from_camera, finger_gap_m, stack_room(view, layout)), expected
+    )
 
 
 def stack_room(view: View, layout: Layout) -> Array:
@@ -38,35 +42,65 @@ def _outline_frame(view: View, layout: Layout) -> Array:
     return turned(layout.stack_bearing_rad, (*view.printed(layout.stack_xy_m), 0))
 
 
-def read_stack(sight: Sight, expected: int | None) -> StackSeen:
+def _read_stack(sight: Sight, expected: int | None) -> StackSeen:
     layout, centre = sight.layout, _outline_frame(sight.view, sight.layout)
-    size, moves, fits = size_of(layout, FLAT), steps(0.011, 0.001), []
-    for level in range(layout.blocks):
-        # The long sides fix the turn and the place across; then the ends fix the place along.
-        poses = pose_grid(centre, 0.0, moves, level * size[2], yaw=np.radians(steps(14, 2)))
-        across = poses[best_apart(sight, poses, size, edge_scores(sight, poses, size, sight.blocked), 5)]
-        nudges = pose_grid(np.eye(4), moves, steps(0.0005, 0.0005))
-        poses = (across[:, None] @ nudges).reshape(-1, 4, 4)
-        scores = edge_scores(sight, poses, size, sight.blocked)
-        box = Box(poses[scores.argmax()], size, FLAT)
-        fits.append((level + 1, refine(sight, box, _freedom(level + 1), sight.blocked)))
-    count, best = max(fits, key=lambda fit: fit[1].quality + 0.02 * (fit[0] == expected))
-    best = slid(sight, best, _freedom(count))
-    rival = max((fit.quality for other, fit in fits if other != count), default=0.0)
-    if (
-        best.convincing
-        and (
-            best.weakest > 0.3 or count == expected
-        )  # the count rests on the top block's size: all four sides
-        and best.contrast > _FAINT
-        and best.quality > rival + (0 if count == expected else 0.03)
-    ):
+    starts = {count: _rough_top(sight, centre, count) for count in range(1, layout.blocks + 1)}
+    fits = {
+        count: refine(sight, starts[count][1], _freedom(count), sight.blocked)
+        for count in sorted(starts, key=lambda count: -starts[count][0])[:4]
+    }
+    count = max(fits, key=lambda count: fits[count].quality + 0.02 * (count == expected))
+    best = slid(sight, fits.pop(count), _freedom(count))
+    lead = best.quality - max((fit.quality for fit in fits.values()), default=0.0)
+    # The count rests on the top block's size in the picture, so every side must show, or the lead be wide.
+    sure = lead > (0 if count == expected else 0.03 if best.weakest > 0.3 else 0.15)
+    if best.convincing and best.contrast > _FAINT and sure:
         return StackSeen(count, best.box.table_from_block, best)
     if _empty(sight, centre, best):
         return StackSeen(0, None)
     raise Unclear(
         "No block fits what lies on the stack's outline. Stack the blocks squarely on it, and light them evenly."
     )
+
+
+def count_from_side(sight: Sight, counts: range) -> StackSeen | None:
+    """Which of a few heights the stack has, from part of its top and one side. None if no one is clear.
+
+    A stack of another height would have to stand some 7 mm away, so this relies on the printed outline.
+    """
+    centre, size = _outline_frame(sight.view, sight.layout), size_of(sight.layout, FLAT)
+    poses = pose_grid(centre, steps(0.008, 0.002), steps(0.007, 0.001), yaw=np.radians(steps(9, 3)))
+
+    def merit(fit: Fit) -> float:
+        off_m = (fit.box.table_from_box - centre)[:3, 3] @ centre[:3, :2]
+        return fit.quality - 0.1 * float(np.sum((off_m / _OFF_OUTLINE_M) ** 2))
+
+    readings: list[tuple[float, StackSeen | None]] = [(0.5, None)]  # a count must do better than this
+    for count in counts:
+        whole = top = best_fit(sight, poses, size * (1, 1, max(count, 1)), FLAT, _WHOLE)
+        if count > 1:
+            top = best_fit(
+                sight, poses @ turned(0, (0, 0, (count - 1) * size[2])), size, FLAT, _freedom(count)
+            )
+        if whole is None or top is None or whole.in_view < 0.1:
+            return None
+        if count == 0 and whole.support() < 0.45:  # not even one block fits
+            readings.append((1.0, StackSeen(0, None)))
+        elif count and max(whole.support(), top.support()) > 0.55 and whole.contrast > _FAINT:
+            # Uneven layers spoil a tall box's edges more than a short one's.
+            readings.append(((merit(whole) + merit(top)) / 2 + 0.1 * count, StackSeen(count, None, whole)))
+    readings.sort(key=lambda reading: -reading[0])
+    return readings[0][1] if len(readings) > 1 and readings[0][0] > readings[1][0] + 0.1 else None
+
+
+def _rough_top(sight: Sight, centre: Array, count: int) -> tuple[float, Box]:
+    """The long sides fix the turn and the place across; then the ends fix the place along."""
+    size, moves = size_of(sight.layout, FLAT), steps(0.011, 0.001)
+    poses = pose_grid(centre, 0.0, moves, (count - 1) * size[2], yaw=np.radians(steps(14, 2)))
+    across = poses[best_apart(sight, poses, size, edge_scores(sight, poses, size, sight.blocked), 5)]
+    poses = (across[:, None] @ pose_grid(np.eye(4), moves, steps(0.0005, 0.0005))).reshape(-1, 4, 4)
+    scores = edge_scores(sight, poses, size, sight.blocked)
+    return float(scores.max()), Box(poses[scores.argmax()], size, FLAT)
 
 
 def _freedom(count: int) -> tuple[float, ...]:
@@ -76,10 +110,11 @@ def _freedom(count: int) -> tuple[float, ...]:
 
 def _empty(sight: Sight, centre: Array, best: Fit) -> bool:
     """No edges of a block, and the print all round the outline in plain view."""
-    around = sight.covered_by([Box(centre, size_of(sight.layout, FLAT), FLAT).corners(0.020)])
+    size = size_of(sight.layout, FLAT)
+    around = sight.covered_by([Box(centre, size, FLAT).corners(0.020)])
     seen, hidden = (sight.seen & around).sum(), (sight.hidden & around).sum()
     return bool(
         (best.support() < 0.45 or best.contrast < _FAINT)
-        and best.in_view > 0.7
+        and cover(sight, centre[None], size).in_view[0] > 0.5
         and seen > max(50, 8 * hidden)
     )
