@@ -86,7 +86,7 @@ def _measure(part: Part, parts: "Parts", seed: int, scale: float, out: Path) -> 
         speed,
         tutorial,
     )
-    from standcal.scoring.vision import vision_figures
+    from standcal.scoring.vision_figures import vision_figures
 
     def share(count: int) -> int:
         return math.ceil(count * scale)

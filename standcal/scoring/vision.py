@@ -133,9 +133,7 @@ def _desks(check: Check, workers: int) -> Iterator[list[Scored]]:
     if workers == 1 or len(desks) == 1:
         yield from (_score_desk(check, desk) for desk in desks)
         return
-    pool = ProcessPoolExecutor(
-        min(workers, len(desks)), get_context("spawn"), _start_worker, max_tasks_per_child=5
-    )
+    pool = ProcessPoolExecutor(min(workers, len(desks)), get_context("spawn"), _start_worker)
     try:
         yield from pool.map(_score_desk, [check] * len(desks), desks)
     finally:
@@ -162,22 +160,11 @@ def _score_desk(check: Check, number: int) -> list[Scored]:
             verdict, offset_m = judge(scene.image.copy(), setup.eye, question)
             cpu_s = time.process_time() - started_s
             said = str(verdict.result or UNSURE)
-            row = Scored(
-                n,
-                scene.truth,
-                said,
-                verdict.reason,
-                _error_mm(scene, verdict, offset_m),
-                scene.conditions,
-                cpu_s,
-            )
-            if (
-                row.badness >= max((earlier.badness for earlier in rows), default=row.badness)
-                or said != scene.truth
-            ):
-                row.jpeg = cv2.imencode(".jpg", annotate(scene.image, setup.eye, question, verdict))[
-                    1
-                ].tobytes()
+            error_mm = _error_mm(scene, verdict, offset_m)
+            row = Scored(n, scene.truth, said, verdict.reason, error_mm, scene.conditions, cpu_s)
+            if said != scene.truth or all(row.badness >= earlier.badness for earlier in rows):
+                picture = annotate(scene.image, setup.eye, question, verdict)
+                row.jpeg = cv2.imencode(".jpg", picture)[1].tobytes()
             if check.dataset is not None:
                 row.label = save_scene(check.dataset, n, scene, desk, check.layout)
             rows.append(row)

@@ -14,7 +14,7 @@ from standcal.job.clock import Clock
 from standcal.job.errors import HardwareFault
 from standcal.vision.frames import Camera, CameraOptions, Frame
 
-_OPEN_MS, _READ_MS = 6000, 2000
+_OPEN_MS, _READ_MS = 12000, 2000  # a stream may be opened in the middle of a stall
 _RETRY_S = 0.3
 _STABLE_NAMES = Path("/dev/v4l/by-id")
 _ENVIRONMENT = {
