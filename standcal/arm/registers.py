@@ -4,7 +4,6 @@ import math
 from enum import Enum
 
 MODEL_XM430_W350 = 1020
-EEPROM_END = 64  # below this a register survives power cuts and is locked while torque is on
 
 TICKS_PER_TURN = 4096
 ZERO_TICK = 2048
@@ -14,30 +13,22 @@ AMPS_PER_UNIT = 0.00269
 STALL_NM, STALL_AMPS, FULL_PWM = 4.1, 2.3, 885  # at 12 V
 NM_PER_UNIT = AMPS_PER_UNIT * STALL_NM / STALL_AMPS
 
-REVERSE, TIME_BASED, TORQUE_ON_BY_GOAL = 1, 4, 8  # drive mode bits
+REVERSE, TIME_BASED = 1, 4  # drive mode bits
 POSITION_MODE, EXTENDED_POSITION_MODE, CURRENT_POSITION_MODE = 3, 4, 5
 HARDWARE_ERRORS = {1: "input voltage", 4: "overheating", 8: "encoder", 16: "electrical shock", 32: "overload"}
 
 
 class Register(Enum):
-    """Address, size in bytes, and whether it is signed."""
+    """Address, size in bytes, and whether it is signed. Those below 64 are locked while torque is on."""
 
-    MODEL = (0, 2, False)
     FIRMWARE = (6, 1, False)
-    ID = (7, 1, False)
-    BAUD_RATE = (8, 1, False)
-    RETURN_DELAY = (9, 1, False)
     DRIVE_MODE = (10, 1, False)
     OPERATING_MODE = (11, 1, False)
     HOMING_OFFSET = (20, 4, True)
-    TEMPERATURE_LIMIT = (31, 1, False)
-    PWM_LIMIT = (36, 2, False)
     CURRENT_LIMIT = (38, 2, False)
     MAX_POSITION = (48, 4, False)
     MIN_POSITION = (52, 4, False)
-    SHUTDOWN = (63, 1, False)
     TORQUE_ENABLE = (64, 1, False)
-    STATUS_RETURN_LEVEL = (68, 1, False)
     HARDWARE_ERROR = (70, 1, False)
     D_GAIN = (80, 2, False)
     I_GAIN = (82, 2, False)
@@ -48,7 +39,6 @@ class Register(Enum):
     PROFILE_ACCELERATION = (108, 4, False)
     PROFILE_VELOCITY = (112, 4, False)
     GOAL_POSITION = (116, 4, True)
-    MOVING = (122, 1, False)
     PRESENT_CURRENT = (126, 2, True)
     PRESENT_VELOCITY = (128, 4, True)
     PRESENT_POSITION = (132, 4, True)

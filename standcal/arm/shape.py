@@ -17,7 +17,7 @@ def surface(x: Span, y: Span, z: Span, spacing_mm: float = _SPACING_MM) -> Array
     """Points on the faces of a box, in metres."""
     axes = [np.linspace(low, high, 1 + int(np.ceil((high - low) / spacing_mm))) for low, high in (x, y, z)]
     points = [p for p in product(*axes) if any(v in span for v, span in zip(p, (x, y, z), strict=True))]
-    return np.array(points, float) / 1e3
+    return np.array(points, np.float64) / 1e3
 
 
 UPPER_ARM = np.vstack(

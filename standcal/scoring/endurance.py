@@ -28,6 +28,7 @@ NIGHT_FAULTS = Faults(
     },
 )
 _LONG_SHARE, _CYCLES = 1 / 3, 100  # of 24 hours
+_SMALL_DISK_BYTES = 1_000_000  # of every fourth arm: full after about five trials
 _KILLS_A_RUN = 10
 _BETWEEN_KILLS_S = (6.0, 75.0)  # short enough that the last comes before a run can end
 
@@ -81,7 +82,8 @@ def kill_figures(connect: Connect, parts: Parts, seed: int = 1000, kills: int = 
 
 
 def _night(connect: Connect, first_seed: int, first_hours: float, hours: float, seed: int) -> Night:
-    return night(connect, NIGHT_FAULTS, first_hours if seed == first_seed else hours, seed)
+    disk_bytes = _SMALL_DISK_BYTES if seed % 4 == 3 else None
+    return night(connect, NIGHT_FAULTS, first_hours if seed == first_seed else hours, seed, disk_bytes)
 
 
 def _cycles(run: Night, wanted: int) -> list[Figure]:

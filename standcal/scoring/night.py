@@ -47,8 +47,11 @@ class Night:
     peak_mb: float = 0.0  # of its process
 
 
-def night(connect: Connect, faults: Faults, hours: float, seed: int) -> Night:
-    """With 0 hours it ends once it is verified. After each kill it resumes from its store alone."""
+def night(connect: Connect, faults: Faults, hours: float, seed: int, disk_bytes: int | None = None) -> Night:
+    """With 0 hours it ends once it is verified. After each kill it resumes from its store alone.
+
+    `disk_bytes` is the room that each sitting finds on the disk.
+    """
     layout, result = Layout(), Night(seed)
     plan, info = Plan(layout, hours=hours, seed=seed), RunInfo("twin", "guided", seed, layout)
     finished: list[tuple[object, ...]] = []
@@ -56,6 +59,8 @@ def night(connect: Connect, faults: Faults, hours: float, seed: int) -> Night:
         truth, folder = Truth(twin), Path(scratch, "run")
         while True:
             with open_store(folder, info, _FRAMES_MB) as store:
+                if disk_bytes is not None:
+                    store.limit_disk(disk_bytes)
                 try:
                     _sitting(connect, twin, truth, plan, store, result, finished)
                 except Killed:

@@ -146,7 +146,7 @@ def _start_worker() -> None:
 
 def _score_desk(check: Check, number: int) -> list[Scored]:
     desk, judge = spread_desk(check.seed * 10_000 + number), load_judge(check.judge)
-    rng, rows = np.random.default_rng([desk.seed, 21]), []
+    rng, rows = np.random.default_rng([desk.seed, 21]), list[Scored]()
     numbers = range(number * SCENES_A_DESK, min(check.scenes, (number + 1) * SCENES_A_DESK))
     with Stills(desk, check.layout) as stills:
         try:

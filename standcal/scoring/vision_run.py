@@ -36,7 +36,7 @@ class Disagreement:
 
 def judge_run(folder: Path, judge_name: str | None) -> tuple[Score, list[Disagreement]]:
     """The score takes the recorded results for the truth. A trial's last frame is the one that decided it."""
-    judge, rows, disagreements = load_judge(judge_name), [], []
+    judge, rows, disagreements = load_judge(judge_name), list[Scored](), list[Disagreement]()
     with Run(folder) as run:
         trials, numbers = run.trials(), run.pictured_trials()
         if not numbers:

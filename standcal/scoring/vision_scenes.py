@@ -13,7 +13,7 @@ from standcal.job.rules import Result
 from standcal.sim.twin.desk import Desk, draw_desk
 from standcal.sim.twin.optics import draw_light
 from standcal.sim.twin.stills import Stills
-from standcal.skills.looks import pick_looks, place_looks, search_looks, stack_looks
+from standcal.skills.looks import pick_looks, place_looks
 from standcal.vision.boxes import FLAT, ON_EDGE, ON_END, size_of
 from standcal.vision.frames import Image
 from standcal.vision.lens import Lens
@@ -139,33 +139,6 @@ def draw_scene(
         case, image, joints, gap_m, None if picking else spot, tuple(row), stack,
         blocks[0] if blocks else None, miss, stills.table_from_camera(joints), {"case": case} | conditions,
     )  # fmt: skip
-
-
-def draw_stack(
-    stills: Stills, tool_from_camera: Array, lens: Lens, rng: np.random.Generator
-) -> tuple[Image, list[Array]]:
-    """A stack of any height, up to 8 mm and 10° off its outline: the picture, and its blocks from the lowest."""
-    layout, count = stills.layout, int(rng.integers(stills.layout.blocks + 1))
-    middle = turned(0, (*layout.stack_xy_m, 0))
-    off = (
-        middle
-        @ turned(math.radians(rng.uniform(-8, 8)), (*rng.uniform(-0.005, 0.005, 2), 0))
-        @ np.linalg.inv(middle)
-    )
-    blocks = [off @ pose for pose in stills.desk.stack(layout, count)]
-    pose = stack_looks(layout, count if rng.uniform() < 0.7 else None, tool_from_camera, lens)[0]
-    return photograph(stills, joints_for(stills, pose, rng), 0.050, blocks, rng)[0], blocks
-
-
-def draw_fall(
-    stills: Stills, tool_from_camera: Array, lens: Lens, rng: np.random.Generator
-) -> tuple[Image, list[Array]]:
-    """The first look of a search: the picture, and the fallen block followed by those that stand."""
-    desk, layout, spot = stills.desk, stills.layout, int(rng.integers(stills.layout.blocks))
-    row = [desk.spot(layout, n) for n in range(spot)]
-    blocks = [lying_near(desk, layout, spot, rng.uniform() < 0.4, row, rng), *row]
-    pose = search_looks(layout, spot, tool_from_camera, lens)[0]
-    return photograph(stills, joints_for(stills, pose, rng), 0.050, blocks, rng)[0], blocks
 
 
 def lying_near(

@@ -90,7 +90,7 @@ class ArmModel:
         """Each look's turn and shift from the predicted pose, (N, 6), in the camera's axes."""
         return self._errors(self.terms, np.array([look.joints for look in looks]), looks)
 
-    def updated(self, looks: Sequence[Look], rounds: int = 2) -> "ArmModel":
+    def updated(self, looks: Sequence[Look], rounds: int = 10) -> "ArmModel":
         """This model as the prior, with more looks. One that disagrees with the rest counts for little."""
         model, information = self, np.linalg.inv(self.covariance)
         for _ in range(rounds):
@@ -151,9 +151,9 @@ def fit_arm(looks: Sequence[Look], trusting: bool = True) -> ArmModel:
         sigma = _SIGMA.copy()
         sigma[BASE], sigma[YAW], sigma[ZEROS][:2], sigma[SCALE] = 0.2, 1.0, 0.5, 0.2
         prior = replace(prior, covariance=np.diag(sigma**2))
-    model = prior.updated(looks, 10)
+    model = prior.updated(looks)
     scatter = math.sqrt(1.25 * np.median((model.whitened(looks)[0] ** 2).mean(axis=1)))
-    return replace(prior, looseness=scatter).updated(looks, 10) if scatter > 1 else model
+    return replace(prior, looseness=scatter).updated(looks) if scatter > 1 else model
 
 
 def _varied(terms: Array) -> Array:

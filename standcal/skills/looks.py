@@ -87,7 +87,7 @@ def stack_looks(
     radius, reach = layout.stack_radius_m, layout.block_m[0] / 2 + 0.012
     top = (layout.blocks if count is None else min(count + 1, layout.blocks)) * layout.block_m[2]
     subject = [(radius - reach, top), (radius + reach, top)]
-    views = [(0.0, 0.130, 0), (0.015, 0.160, 5), (-0.015, 0.145, -4)]
+    views = [(0.0, 0.130, 0.0), (0.015, 0.160, 5), (-0.015, 0.145, -4)]
     if held:  # from the side, past the block in the fingers
         way = math.copysign(1, layout.spot_bearing_rad(0) - layout.stack_bearing_rad)
         views = [(0.0, 0.130, way * turn) for turn in (32, 28, 34)]
@@ -121,7 +121,7 @@ def _aim(
     held: bool = False,
     clear_of_m: tuple[float, float] | None = None,
 ) -> Pose:
-    """Points are (radius, height) in the arm's plane. The line of sight passes above `clear_of_m`, (x, z) on the tool."""
+    """Points are (radius, height) in the arm's plane. Sight passes above `clear_of_m`, (x, z) on the tool."""
     poses, plane_from_tool = _reachable()
     mount = _nominal_mount() if tool_from_camera is None else tool_from_camera
     half_view = math.radians(21) if lens is None else math.atan(lens.size[1] / 2 / lens.matrix[1, 1])
@@ -155,7 +155,7 @@ def _aim(
 
 def _nominal_mount() -> Array:
     c, s = math.cos(math.radians(25)), math.sin(math.radians(25))
-    return transform([[0, -s, c], [-1, 0, 0], [0, -c, -s]], (0.072 - kinematics.FINGERTIPS_M, 0, 0.058))
+    return transform([[0, -s, c], [-1.0, 0, 0], [0, -c, -s]], (0.072 - kinematics.FINGERTIPS_M, 0, 0.058))
 
 
 @cache

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -69,10 +69,6 @@ class Setup:
             return None
         gap = f"{shift_m * 1e3:.1f} mm and {math.degrees(turn_rad):.1f}° from where the arm holds it"
         return f"The camera sees itself {gap}: {_cause(self.model.table_from_camera(joints, turn), view)}"
-
-    def with_view(self, view: View, joints: Array, turn: int) -> "Setup":
-        look = Look(joints, turn, view.table_from_camera, view.covariance)
-        return replace(self, model=self.model.updated([look]))
 
     def summary(self) -> list[str]:
         lens, fit, terms, sigma = self.eye.lens, self.fit, self.model.terms, self.model.sigma

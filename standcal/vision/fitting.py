@@ -90,7 +90,7 @@ class Fit:
 def inner_points(size_m: Array) -> Array:
     """A lattice that is finest along the block's length."""
     inner, counts = np.maximum(size_m - 2 * _INSET_M, 0), np.array([2, 3, 6])[np.argsort(np.argsort(size_m))]
-    lattice = np.indices(counts).reshape(3, -1).T / (counts - 1) - 0.5
+    lattice = np.indices(counts.tolist()).reshape(3, -1).T / (counts - 1) - 0.5
     return np.asarray(lattice * inner + (0, 0, size_m[2] / 2))
 
 

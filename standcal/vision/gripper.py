@@ -35,4 +35,4 @@ def _hull(sections: tuple[tuple[float, ...], ...]) -> Array:
         for y in (inner - _DOUBT_MM / 2, outer + _DOUBT_MM)
         for z in (-half - _DOUBT_MM, half + _DOUBT_MM)
     ]
-    return np.array(points) / 1e3
+    return np.array(points, np.float64) / 1e3

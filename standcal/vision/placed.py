@@ -175,9 +175,8 @@ def _leaning(sight: Sight, centre: Array) -> Fit | None:
     if not len(poses):
         return None
     scores = edge_scores(sight, poses, size, sight.blocked) + 0.2 * cover(sight, poses, size).hidden
-    nudges = pose_grid(
-        np.eye(4), *[steps(0.001, 0.001)] * 2, 0.0, *[np.radians([-1.5, 0, 1.5])] * 2, np.radians([-8, 0, 8])
-    )
+    moves, tilts = steps(0.001, 0.001), np.radians(steps(1.5, 1.5))
+    nudges = pose_grid(np.eye(4), moves, moves, 0.0, tilts, tilts, np.radians(steps(8, 8)))
     poses = (poses[best_apart(sight, poses, size, scores, 8), None] @ nudges).reshape(-1, 4, 4)
     fit = best_fit(sight, poses, size, ON_END, _PROPPED)
     return fit if fit is not None and fit.convincing and fit.box.tilt_rad > 2 * _MOST_TILT_RAD else None

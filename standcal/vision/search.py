@@ -124,7 +124,7 @@ def _upper_faces(sight: Sight, middle_m: Array, reach_m: float, size_m: Array, c
         total = np.zeros((2 * half + 1, 2 * half + 1), np.float32)
         for x, y in (np.rint(points_m / _CELL_M).astype(int) + margin).tolist():
             total += picture[y : y + len(total), x : x + len(total)]
-        return total / len(points_m)
+        return total / np.float32(len(points_m))
 
     clear, spread = (~sight.blocked).astype(np.float32), np.ones((3, 3), np.uint8)
     edges = [from_above(np.asarray(cv2.dilate(edge, spread)) * clear) for edge in sight.edges]

@@ -56,7 +56,7 @@ class Sight:
         self._shape = small_print.shape
         # The paper's colour becomes neutral, so that ink and plain shadow differ from it in brightness only.
         lit = small[::3, ::3][small_print[::3, ::3] > 240].astype(np.float32)
-        paper = np.percentile(lit, 75, axis=0) + 1 if len(lit) else np.full(3, 200.0)
+        paper = np.asarray(np.percentile(lit, 75, axis=0) + 1 if len(lit) else [200] * 3, np.float64)
         # Where the paper clips in some colours only, grey ink changes the colour too.
         self._ink_tint = 8.0 if paper.max() > 245 and paper.min() < 235 else 0.05
         self.fine = _channels(self.image, printed, paper, 0.7)

@@ -115,16 +115,6 @@ def test_later_views_show_what_has_moved():
     assert "printed at about 94 %" in setup.check(shrunken, joints, turn)
 
 
-def test_one_more_view_draws_the_model_towards_it():
-    setup, (image, joints, turn) = fitted(), surveyed()[1][2]
-    view = setup.eye.locate(image)
-    raised = replace(view, table_from_camera=turned(0, (0, 0, 0.0003)) @ view.table_from_camera)
-    before, after = (
-        s.model.table_from_camera(joints, turn)[2, 3] for s in (setup, setup.with_view(raised, joints, turn))
-    )
-    assert 0.00002 < after - before < 0.0003
-
-
 def test_a_set_up_survives_its_file_and_a_damaged_one_is_refused(tmp_path):
     path = tmp_path / "camera.json"
     fitted().save(path)

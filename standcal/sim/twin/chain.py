@@ -79,7 +79,8 @@ def _reads(instruction: int, parameters: bytes) -> list[tuple[int, int, int]]:
     """Servo, address and size."""
     if instruction == Instruction.BULK_READ:
         return [] if len(parameters) % 5 else list(struct.iter_unpack("<BHH", parameters))
-    return [(number, *struct.unpack_from("<HH", parameters)) for number in parameters[4:]]
+    address, size = struct.unpack_from("<HH", parameters.ljust(4))
+    return [(number, address, size) for number in parameters[4:]]
 
 
 def _writes(instruction: int, parameters: bytes) -> Iterator[tuple[int, int, bytes]]:

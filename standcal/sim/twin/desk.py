@@ -96,7 +96,7 @@ class Desk:
         frames = [self.table_from_base @ turned(bearing, shoulder)]
         for pitch, offset in zip([*pitches, 0.0], offsets, strict=True):
             c, s = math.cos(pitch), math.sin(pitch)
-            frames.append(frames[-1] @ transform([[c, 0, s], [0, 1, 0], [-s, 0, c]], offset))
+            frames.append(frames[-1] @ transform([[c, 0, s], [0.0, 1, 0], [-s, 0, c]], offset))
         return frames
 
     def true_joints(self, encoders: ArrayLike, turn: int = 1) -> Array:

@@ -30,7 +30,9 @@ class GroundPainter:
         self._rays, self._focal_px = rays, focal_px
         self._across, self._along = cv2.split(rays)
         self._size = rays.shape[1], rays.shape[0]
-        self._half_rays = cv2.resize(rays, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        self._half_rays = np.asarray(
+            cv2.resize(rays, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.float32
+        )
         self._table, self._room = textures.table_top(desk), textures.room(desk)
         sheet, self._sheet_from_table = _lay_pages(desk, layout)
 
@@ -53,7 +55,8 @@ class GroundPainter:
         )
         (room,), (lamp,) = lamps.shades(np.array([[0.0, 0, 1]]))
         shadow = cv2.bitwise_and(
-            self._shadows(solids, table_from_ray, lamps.towards), cv2.compare(nearness, 0.5, cv2.CMP_GT)
+            self._shadows(solids, table_from_ray, lamps.towards),
+            cv2.compare(nearness, np.array([0.5]), cv2.CMP_GT),
         )
         shade = cv2.convertScaleAbs(shadow, alpha=-lamp, beta=255 * (room + lamp))
         picture = cv2.multiply(cv2.add(bare, _thrice(grey)), _thrice(shade), scale=1 / 255)
@@ -89,8 +92,10 @@ class GroundPainter:
         on_wall = np.array([[20, 70, 0], [20, 0, 70]]) @ table_from_camera[:3, :3] + (0, 0, 128)
         picture = cv2.remap(self._room, cv2.transform(self._half_rays, on_wall), None, cv2.INTER_LINEAR)
         texels = cv2.perspectiveTransform(self._half_rays, to_texel @ table_from_ray)
-        below = cv2.compare(cv2.transform(self._half_rays, table_from_ray[2:]), 0.0, cv2.CMP_GT)
-        on_table = cv2.inRange(texels, np.zeros(2), np.array(self._table.shape[1::-1]) - 1.0) & below
+        below = cv2.compare(cv2.transform(self._half_rays, table_from_ray[2:]), np.zeros(1), cv2.CMP_GT)
+        on_table = cv2.bitwise_and(
+            cv2.inRange(texels, np.zeros(2), np.array(self._table.shape[1::-1]) - 1.0), below
+        )
         cv2.copyTo(cv2.remap(self._table, texels, None, cv2.INTER_LINEAR), on_table, picture)
         return np.asarray(cv2.resize(picture, self._size), np.uint8)
 

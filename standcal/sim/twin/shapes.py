@@ -20,9 +20,13 @@ OBSTACLE_M = (0.05, 0.05, 0.16)  # about a hand on its edge
 Span = tuple[float, float]
 
 
+def _metres(points_mm: Iterable[tuple[float, float, float]]) -> Array:
+    return np.array(list(points_mm), np.float64) / 1e3
+
+
 def box(x: Span, y: Span, z: Span) -> Array:
     """From millimetres."""
-    return np.array(list(itertools.product(x, y, z))) / 1e3
+    return _metres(itertools.product(x, y, z))
 
 
 def centred_box(size_m: Iterable[float]) -> Array:
@@ -30,11 +34,11 @@ def centred_box(size_m: Iterable[float]) -> Array:
 
 
 def _side(outline_xz: Iterable[Span], y: Span) -> Array:
-    return np.array([(x, across, z) for x, z in outline_xz for across in y]) / 1e3
+    return _metres((x, across, z) for x, z in outline_xz for across in y)
 
 
 def _plan(outline_xy: Iterable[Span], half_height: float) -> Array:
-    return np.array([(x, y, z) for x, y in outline_xy for z in (-half_height, half_height)]) / 1e3
+    return _metres((x, y, z) for x, y in outline_xy for z in (-half_height, half_height))
 
 
 def _disc(x: float, z: float, radius: float, half_width: float) -> Array:

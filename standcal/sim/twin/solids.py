@@ -137,7 +137,7 @@ class _Shadows:
         )
         overlapping[own] = False
         homogeneous = np.vstack([points, lit]).astype(np.float32)
-        for number in np.flatnonzero(overlapping):
+        for number in np.flatnonzero(overlapping).tolist():
             planes = self._solids[number].planes
             rate = planes[:, :3] @ self._towards + 1e-9
             crossing = (planes / -rate[:, None]).astype(np.float32)

@@ -80,7 +80,7 @@ class Webcam:
         """A veil round the direction in which the table mirrors the lamp."""
         mirrored = ((light.towards * (1, 1, -1)) @ table_from_camera[:3, :3]).astype(np.float32)
         veil = (255 * light.glare * np.exp(14 * (self._directions @ mirrored - 1))).astype(np.uint8)
-        return cv2.cvtColor(cv2.resize(veil, self._desk.optics.size), cv2.COLOR_GRAY2BGR)
+        return np.asarray(cv2.cvtColor(cv2.resize(veil, self._desk.optics.size), cv2.COLOR_GRAY2BGR))
 
     def _exposed(self, picture: MatLike, rng: np.random.Generator, light: Light, optics: Optics) -> MatLike:
         """Auto-exposure and white balance wander a little from frame to frame; gain brings noise."""

@@ -1,0 +1,99 @@
+"""The judge, the stack count and the search on rendered scenes, with the camera as the product fitted it."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from standcal.job.layout import Layout
+from standcal.job.poses import turned
+from standcal.job.rules import Result
+from standcal.scoring.vision import ask
+from standcal.scoring.vision_scenes import CASES, draw_scene, joints_for, lying_near, photograph
+from standcal.skills.looks import search_looks, stack_looks
+from standcal.vision.judge import Question, annotate, judge
+from standcal.vision.search import find_lying
+from standcal.vision.stack import see_stack
+from tests.vision.desks import DATA, fitted, needs_data, surveyed
+
+LAYOUT = Layout()
+
+
+def camera():
+    return fitted().model.tool_from_camera, fitted().eye.lens
+
+
+@cache
+def scenes():
+    found, rng = {}, np.random.default_rng(0)
+    while len(found) < len(CASES):
+        scene = draw_scene(surveyed()[0], *camera(), rng)
+        found.setdefault(scene.case, scene)
+    return found
+
+
+def verdict_on(scene, image=None):
+    return judge(scene.image if image is None else image, fitted().eye, ask(scene, fitted(), LAYOUT))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_each_case_gets_its_true_verdict_and_a_picture_of_why(case):
+    scene = scenes()[case]
+    verdict = verdict_on(scene)
+    assert verdict.result is scene.truth, verdict.reason
+    if scene.miss_m is not None:
+        assert verdict.miss_m == pytest.approx(scene.miss_m, abs=0.001)
+    picture = annotate(scene.image, fitted().eye, ask(scene, fitted(), LAYOUT), verdict)
+    assert picture.shape != scene.image.shape or (picture != scene.image).any()
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [np.zeros_like, lambda image: np.full_like(image, 120), lambda image: image[:, ::-1].copy()],
+    ids=["dark", "covered", "mirrored"],
+)
+@pytest.mark.parametrize("case", ["near its spot", "held well"])
+def test_a_spoilt_picture_is_unsure(case, spoil):
+    assert verdict_on(scenes()[case], spoil(scenes()[case].image)).result is None
+
+
+@needs_data
+def test_no_real_photograph_without_the_sheet_gets_a_verdict():
+    photos = [cv2.resize(cv2.imread(str(path)), (640, 480)) for path in DATA.rglob("*.jpg")]
+    assert {verdict_on(scenes()["near its spot"], photo).result for photo in photos} == {None}
+
+
+def test_a_stored_question_gives_the_same_verdict():
+    scene = scenes()["far off or turned"]
+    question = Question.from_json(ask(scene, fitted(), LAYOUT).to_json())
+    again = judge(scene.image, fitted().eye, question)
+    assert (again.result, again.miss_m) == (Result.STANDING, verdict_on(scene).miss_m)
+
+
+def view_of(pose, blocks, rng):
+    stills = surveyed()[0]
+    return fitted().eye.locate(photograph(stills, joints_for(stills, pose, rng), 0.050, blocks, rng)[0])
+
+
+@pytest.mark.parametrize("count", [0, 1, 4, 6])
+def test_a_crooked_stack_is_counted_and_its_top_found(count):
+    middle = turned(0, (*LAYOUT.stack_xy_m, 0))
+    off = middle @ turned(0.1, (0.003, -0.004, 0)) @ np.linalg.inv(middle)
+    blocks = [off @ pose for pose in surveyed()[0].desk.stack(LAYOUT, count)]
+    view = view_of(stack_looks(LAYOUT, None, *camera())[0], blocks, np.random.default_rng(count))
+    seen = see_stack(view, LAYOUT, None, camera()[0], 0.050)
+    assert seen.count == count
+    if count:
+        assert seen.table_from_top[:2, 3] == pytest.approx(blocks[-1][:2, 3], abs=0.0015)
+
+
+@pytest.mark.parametrize("spot", [0, 2, 5])
+def test_a_fallen_block_is_found_beside_the_row(spot):
+    desk, rng = surveyed()[0].desk, np.random.default_rng(spot)
+    row = [desk.spot(LAYOUT, n) for n in range(spot)]
+    fallen = lying_near(desk, LAYOUT, spot, False, row, rng)
+    view = view_of(search_looks(LAYOUT, spot, *camera())[0], [fallen, *row], rng)
+    (found,) = find_lying(view, LAYOUT, row, camera()[0], 0.050)
+    assert found[:3, 3] == pytest.approx(fallen[:3, 3], abs=0.002)
+    assert abs(found[:3, 0] @ fallen[:3, 0]) > 0.998
