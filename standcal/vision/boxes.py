@@ -84,7 +84,7 @@ def pose_grid(
 def steps(reach: float, step: float) -> Array:
     """From −reach to reach, through zero."""
     count = round(reach / step)
-    return np.arange(-count, count + 1) * float(step)
+    return np.asarray(np.arange(-count, count + 1) * step, np.float64)
 
 
 def _about(axis: int, angles: Array) -> Array:
