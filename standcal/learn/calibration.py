@@ -2,7 +2,8 @@
 
 from collections import Counter
 from dataclasses import replace
-from statistics import fmean
+from itertools import pairwise
+from statistics import fmean, median
 
 import numpy as np
 
@@ -123,7 +124,7 @@ class _Calibration:
         """Whether the row was greedy and faultless, and all of it was seen standing."""
         self.phase = phase
         number = self.trials[-1].row + 1 if self.trials else 0
-        self._tell(self.row_skills)
+        self._tell(self.row_skills * (1 if self.fresh else 2))
         self._reset()
         self.fresh = False
         self.learner.begin_row(number)
@@ -222,7 +223,10 @@ class _Calibration:
         return fmean(e.margin_mm for e in self.learner.belief.estimates.values()) if self.guided else 0.0
 
     def _tell(self, skills_left_in_row: int) -> None:
-        left_s = (skills_left_in_row + self.row_skills * (self.phase == "learn")) * self._pace_s()
+        """Taking a row down is counted as building it once more."""
+        spans = [b.arm_seconds - a.arm_seconds for a, b in pairwise(self.trials[-9:]) if a.row == b.row]
+        skills = skills_left_in_row + 2 * self.row_skills * (self.phase == "learn")
+        left_s = skills * (median(spans) if spans else SKILL_S * 2 / 3)
         left_s = max(left_s, self.plan.hours * 3600 - self.seconds)
         self.journal.on_progress(Progress(self.phase, len(self.trials), self.seconds, left_s))
 

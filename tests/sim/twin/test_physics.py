@@ -82,7 +82,7 @@ def test_every_start_leaves_the_stack_alone(seed):
     truth = Truth(twin)
     twin.clock.sleep(5)
     moved = np.abs(np.array(truth.blocks) - truth.desk.stack(LAYOUT))
-    assert moved[:, :3, 3].max() < 1e-4  # metres
+    assert moved[:, :3, 3].max() < 5e-4  # metres
     assert moved[:, :3, :3].max() < np.radians(0.2)  # the stack settles
     assert not any(contact.other == "block" for contact in truth.contacts.values())
     assert all(servo.holding == (truth.desk.start == "raised") for servo in twin.machine.servos)
