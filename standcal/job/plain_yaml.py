@@ -41,8 +41,12 @@ def load(text: str, max_depth: int, max_values: int) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f"line {mark.line + 1}: " if mark else ""
-        tabbed = mark and "\t" in "".join(text.splitlines()[mark.line : mark.line + 1])
-        problem = "YAML is indented with spaces, not tabs" if tabbed else error.problem
+        near = "".join(text.splitlines()[mark.line : mark.line + 1]) if mark else ""
+        problem = error.problem
+        if "\t" in near:
+            problem = "YAML is indented with spaces, not tabs"
+        elif "```" in near:
+            problem = "remove the ``` lines"
         raise ValueError(f"it is cut short or is not YAML ({place}{problem})") from None
     except (yaml.YAMLError, LookupError, OverflowError):
         raise ValueError("it is not YAML text") from None

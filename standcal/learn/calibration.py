@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
-from statistics import fmean, median
+from statistics import fmean
 
 import numpy as np
 
@@ -226,7 +226,7 @@ class _Calibration:
         """Taking a row down is counted as building it once more."""
         spans = [b.arm_seconds - a.arm_seconds for a, b in pairwise(self.trials[-9:]) if a.row == b.row]
         skills = skills_left_in_row + 2 * self.row_skills * (self.phase == "learn")
-        left_s = skills * (median(spans) if spans else SKILL_S * 2 / 3)
+        left_s = skills * (fmean(spans) if spans else SKILL_S * 2 / 3)
         left_s = max(left_s, self.plan.hours * 3600 - self.seconds)
         self.journal.on_progress(Progress(self.phase, len(self.trials), self.seconds, left_s))
 

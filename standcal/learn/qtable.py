@@ -89,7 +89,7 @@ def _parsed(document: Any) -> QTable:
     if not isinstance(document, dict) or not isinstance(document.get("q"), list) or "dz" not in document:
         raise ValueError('it lacks the lists "dz" and "q" that `standcal train` writes')
     info = document["info"] if isinstance(document.get("info"), dict) else {}
-    if info.get("version", VERSION) != VERSION:
+    if info.get("version", VERSION) not in (VERSION, str(VERSION)):
         raise ValueError(f"this standcal reads version {VERSION}, not {info['version']!r:.20}")
     dz_mm = _numbers(document["dz"], '"dz"')
     if len(set(dz_mm)) < len(dz_mm) or max(map(abs, dz_mm)) > MAX_DZ_MM:
