@@ -13,7 +13,7 @@ from standcal.job.layout import Pose
 from standcal.job.poses import Array
 
 _LAST_SPEED_M_S, _STOP_LAG_M = 0.012, 0.0024
-_TOUCH_SPEED_M_S, _TOUCH_LAG_M = 0.005, 0.0010
+_TOUCH_SPEED_M_S, _FIRST_LAG_M, _TOUCH_LAG_M = 0.005, 0.0004, 0.0010
 _STARTING, _BASELINE = 6, 14  # samples until the gears slide, and until the lag in the air is known
 
 
@@ -53,19 +53,8 @@ def touch(arm: Arm, start: Pose, depth_m: float) -> Array | None:
     while arm.follow(planner.line(kinematics.forward(arm.goal), end, 0.35), _TOUCH_SPEED_M_S, felt):
         # A gear that stuck, or a late packet, lets the arm catch up. A surface does not.
         if excess_m(lag_m(arm, arm.settle(), arm.goal)) > _TOUCH_LAG_M / 2:
-            first = max(_STARTING, len(lags) - 40)
-            knee = first + _knee(np.array(lags[first:]))
-            at_knee: Array = np.mean(samples[knee - 1 : knee + 3], axis=0)
-            return at_knee
+            # Play lets the encoders go on after contact, so take the place where the lag last began to rise.
+            free = next(n for n in reversed(range(len(lags))) if excess_m(lags[n]) < _FIRST_LAG_M)
+            at_contact: Array = np.mean(samples[free : free + 2], axis=0)
+            return at_contact
     return None
-
-
-def _knee(lags: Array) -> int:
-    """Where a level line turns into a rising one, by least squares."""
-    steps = np.arange(len(lags))
-
-    def misfit(knee: int) -> float:
-        design = np.column_stack([np.ones(len(lags)), np.maximum(0, steps - knee)])
-        return float(np.square(design @ np.linalg.lstsq(design, lags)[0] - lags).sum())
-
-    return min(range(2, len(lags) - 2), key=misfit)

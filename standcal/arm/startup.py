@@ -18,6 +18,8 @@ from standcal.job.poses import Array
 
 PROFILE_AND_GOAL = (Register.PROFILE_ACCELERATION, Register.PROFILE_VELOCITY, Register.GOAL_POSITION)
 _EFFORT_PWM = 600  # of 885: 2.8 Nm at stall. The heaviest move at 60°/s needs about 400
+_SWING_NM = 0.65  # joint 1 bears no weight: this covers friction, cables and speeding up
+_FREE_RAD_S = 4.0  # the e-Manual's 46 rev/min at 12 V, on a supply that has sagged to 10 V
 _BOOT_S = 3.0
 _FAR_RAD = math.radians(25)  # past a joint's limit by more than its mechanical stop allows
 _NEEDED_RAD = np.array([[-1.2, -1.0, -1.0, -1.6], [1.2, 1.1, 1.2, 1.9]])  # what the job sweeps
@@ -46,7 +48,8 @@ def take_over(bus: Bus, options: ArmOptions) -> tuple[list[Servo], Array]:
     capped = {s.id: min(a, b) for s, a, b in caps if s.operating_mode == reg.CURRENT_POSITION_MODE}
     bus.write(Register.GOAL_CURRENT, capped)
     # Not read back: it is refused only by a PWM limit that is lower still.
-    bus.send({servo: [_EFFORT_PWM] for servo in ids[:4]}, Register.GOAL_PWM)
+    swing = round(reg.FULL_PWM * (options.speed_rad_s / _FREE_RAD_S + _SWING_NM / reg.STALL_NM))
+    bus.send({servo: [_EFFORT_PWM] for servo in ids[1:4]} | {ids[0]: [swing]}, Register.GOAL_PWM)
 
     # A joint that already holds needs its goal above its position, or it would sag once more.
     goals = _angles(bus, servos)

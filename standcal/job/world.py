@@ -47,6 +47,7 @@ class Outcome:
     readings: tuple[Reading, ...] = ()
     probes: int = 0
     pictures: tuple[Picture, ...] = ()
+    setup: int = 0  # changes when the camera is set up again, which draws the readings' biases anew
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,6 +17,7 @@ from standcal.learn.shaping import faultless
 
 DRIFT_MM = 1.0  # between a state's first trial and its last
 LOOSE_MM = 0.9  # standard deviation from row to row, beyond the readings' own noise
+_NEW_SETUP_MM = 0.5  # standard deviation of the step in the readings when the camera is set up again
 _WILD_MM = 3.0
 _LEAST_STATES = 3
 _PLACES = {Skill.PICK: "at the stack", Skill.PLACE: "at the spots"}
@@ -42,7 +43,8 @@ class Steadiness(NamedTuple):
 
 def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
     """None until a few states have been measured twice."""
-    visits, noise = _heights([t for t in trials if t.state.skill is skill and faultless(t.outcome)])
+    clean = [t for t in trials if t.state.skill is skill and faultless(t.outcome)]
+    visits, noise = _heights(clean)
     changes, totals, spans = [], [], []
     for series in visits:
         times, values = np.array(series).T
@@ -54,6 +56,8 @@ def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
         return None
     drift = float(np.median(totals))
     drift_sd = 1.25 * max(_spread(np.array(totals)), noise) / len(totals) ** 0.5
+    if len({t.outcome.setup for t in clean}) > 1:
+        drift_sd = hypot(drift_sd, _NEW_SETUP_MM)
     return Steadiness(
         drift, drift_sd, float(np.mean(spans)) / 3600, _spread(np.array(changes)) / 2**0.5, noise
     )

@@ -31,19 +31,21 @@ def feel_about(rig: Rig) -> int:
     rig.tip_error_m = _touch(rig, Pose(radius, bearing, 0.0, math.pi / 2), 0.008)[0]
 
     # At a slant it also shows joint 4's zero, which the views confuse with the camera's pitch.
-    height_m, pitch = _touch(rig, Pose(layout.spot_radius_m - 0.055, bearing, 0.009, _SLANT_RAD), 0.011)
+    # The arm is soft there, and every place height rests on this, so take the middle one of three.
+    slanted = Pose(layout.spot_radius_m - 0.055, bearing, 0.009, _SLANT_RAD)
+    height_m, pitch = sorted(_touch(rig, slanted, 0.011) for _ in range(3))[1]
     turn_rad = (height_m - rig.tip_error_m * math.sin(pitch)) / (kinematics.FINGERTIPS_M * math.cos(pitch))
     _turn_wrist(rig, min(max(turn_rad, -_MOST_WRIST_RAD), _MOST_WRIST_RAD))
 
     # Blocks are seldom as thick as their name says, and in a stack that adds up.
     count = len(rig.scene.stack)
     if count < 2:
-        return 2
+        return 4
     top = rig.scene.stack[-1]
     height_m = _touch(rig, _finger_on(rig, top, count), 0.010, top)[0] - rig.tip_error_m
     error_m = height_m / count - layout.block_m[2]
     rig.thickness_error_m = min(max(error_m, -_MOST_THICKNESS_ERROR_M), _MOST_THICKNESS_ERROR_M)
-    return 3
+    return 5
 
 
 def feel_count(rig: Rig) -> int:

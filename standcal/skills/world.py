@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from standcal.arm.faults import ArmFault, Blocked, NoWay
@@ -136,7 +136,7 @@ class ArmWorld:
             self._persist(lambda: None)
             return None
         self._fell_at = before.standing if outcome.result is Result.FELL else None
-        return outcome
+        return replace(outcome, setup=round(1e4 * float(self._rig.setup.eye.lens.matrix[0, 0])))
 
     def count_standing(self) -> int:
         def count() -> int:

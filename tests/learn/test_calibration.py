@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from standcal.job.layout import Layout
-from standcal.job.rules import Result, Skill, states
-from standcal.job.world import Survey
+from standcal.job.records import Trial
+from standcal.job.rules import Result, Skill, Tally, states
+from standcal.job.world import Action, Outcome, Reading, Survey
 from standcal.learn.calibration import calibrate
+from standcal.learn.diagnosis import unsteady
 from standcal.learn.plan import Journal, Plan
 from standcal.learn.qtable import Rule
 from standcal.sim.rough import Flaws, RoughWorld, draw_world
@@ -74,6 +76,17 @@ def test_an_arm_that_height_cannot_mend_gets_a_diagnosis(flaws, word):
     end = calibrate(arm(**flaws), Plan())
     assert (end.verified, end.stopped) == (False, "diagnosis")
     assert word in end.diagnosis[0]
+
+
+@pytest.mark.parametrize(("step_mm", "setup", "drifts"), [(1.3, 0, True), (1.3, 1, False), (3.0, 1, True)])
+def test_a_small_step_at_a_new_camera_setup_is_no_drift(step_mm, setup, drifts):
+    def trial(state, row):
+        reading = Reading(state, "camera", row * step_mm, 0.25, 0.7)
+        outcome = Outcome(Result.GRASPED, readings=(reading,), setup=row * setup)
+        return Trial(state, Action(0.0), outcome, 0.0, Tally(0), row, "learn", 200.0 * row)
+
+    trials = [trial(state, row) for row in (0, 1) for state in states() if state.skill is Skill.PICK]
+    assert bool(unsteady(trials)) == drifts
 
 
 def test_a_budget_is_never_passed_and_is_named():
