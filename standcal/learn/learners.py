@@ -20,7 +20,9 @@ from standcal.learn.qtable import TUTORIAL_DZ_MM, QTable, Rule
 from standcal.learn.replay import GRID_MM, replay
 from standcal.learn.shaping import RowScore
 
-SURE_MM = 1.6  # with a wider margin than this, a learning trial goes looking for an edge
+# With a wider margin, a learning trial goes looking for an edge. No block falls from 3 mm too high, and one
+# that is pressed down spoils the readings.
+SURE_MM = {Skill.PICK: 1.6, Skill.PLACE: 3.0}
 MOVED_MM = 3.0  # an earlier run's shift is dropped where the survey differs by more
 SLIP_MM = 2.0
 
@@ -135,7 +137,7 @@ class Guided(Learner):
         """
         greedy, estimate = self.greedy(state), self.belief.estimates[state]
         dz_mm = greedy.dz_mm
-        if estimate.margin_mm > (SURE_MM if self._measured else 0.0):
+        if estimate.margin_mm > (SURE_MM[state.skill] if self._measured else 0.0):
             if state.skill is Skill.PICK:
                 edge_mm = dz_mm if state in self._missed else estimate.median_mm + EDGES_MM[Result.MISSED][0]
                 dz_mm = max(edge_mm, estimate.high_mm + EDGES_MM[Result.PUSHED][0])

@@ -22,8 +22,12 @@ _BODY_CLEAR_M, _HAND_CLEAR_M = 0.002, 0.001
 @dataclass(frozen=True)
 class Arrival:
     encoders: Array
-    unhindered: Array  # the encoders had nothing been in the way
+    expected: Array  # the encoders had nothing been in the way; friction makes this a rough figure
     held_up: bool
+
+    @property
+    def unhindered(self) -> Array:
+        return self.expected if self.held_up else self.encoders
 
 
 def check(rig: Rig, path: Array, gap_m: float | None = None, target: Array | None = None) -> None:
@@ -64,8 +68,7 @@ def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None, feel_m: floa
         stopped = contact.lower(arm, path, free_lag_m)
         encoders = arm.settle()
         lag_m = contact.lag_m(arm, encoders, arm.goal) - free_lag_m
-    unhindered = path[-1] + arm.drive.sag_rad(path[-1]) + free
-    return Arrival(encoders, unhindered if lag_m > _HELD_UP_M else encoders, lag_m > _HELD_UP_M)
+    return Arrival(encoders, path[-1] + arm.drive.sag_rad(path[-1]) + free, lag_m > _HELD_UP_M)
 
 
 def go_up(rig: Rig, by_m: float, pitch_rad: float) -> None:

@@ -19,10 +19,10 @@ from standcal.skills.rig import Rig
 
 _NOISE_AND_BIAS_MM: dict[tuple[Skill, Source], tuple[float, float]] = {
     (Skill.PICK, "camera"): (0.25, 0.7),
-    (Skill.PICK, "touch"): (0.25, 0.3),
+    (Skill.PICK, "touch"): (0.25, 0.2),
     (Skill.PICK, "grip"): (0.6, 1.5),
     (Skill.PLACE, "camera"): (0.3, 0.8),
-    (Skill.PLACE, "touch"): (0.35, 0.3),
+    (Skill.PLACE, "touch"): (0.35, 0.22),
     (Skill.PLACE, "grip"): (0.6, 1.5),
 }
 _UNTRIED_NOISE_MM = 1.2  # the survey predicts the servos' sag and friction, where a trial reads them

@@ -16,7 +16,7 @@ from standcal.skills.seeing import Seeing
 from standcal.skills.sight import Doubt
 
 _DEEPEST_M = 0.004  # however low dz is, the goal goes no further below contact, as the camera has it
-_NEAR_TABLE_M = 0.004
+_NEAR_TABLE_M, _EARLY_M, _RESTING_M = 0.004, 0.0015, 0.0002
 _TOUCH_FROM_M = 0.007
 
 
@@ -40,21 +40,26 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
     end = end._replace(height_m=max(end.height_m, ground.height_m - _DEEPEST_M))
     hover = over(end, max(end.height_m + 0.003, ground.height_m + HOVER_M), turn=1)
     rig.go(hover)
-    touched = _probe(rig, hover, ground) if action.probe else None
+    touched, probes = _probe(rig, hover, ground) if action.probe else None, int(action.probe)
+    if touched is not None and gap_m(touched) > _EARLY_M:  # a gear that sticks can feel like the table
+        touched, probes = _probe(rig, hover, ground), 2
     arrival = go_down(rig, hover, end, None)
     if arrival.held_up and gap_m(arrival.encoders) > _NEAR_TABLE_M:
         raise Doubt(f"The block met something above spot {state.blocks + 1}.")
 
+    # A foot that rests on the table holds the encoders up, even when that is too little to count as pressing.
+    unhindered = arrival.unhindered
+    if gap_m(arrival.encoders) - (0.0 if touched is None else gap_m(touched)) < _RESTING_M:
+        unhindered = min(arrival.encoders, arrival.expected, key=gap_m)
+
     # The ideal dz is that after an ideal pick, so what this pick added to the block's reach is taken out.
     dz_mm = (end.height_m - nominal.height_m) * 1e3
     aim_m = GAP_AIM_M - grip_error_m(layout, held)[0]
-    readings = [reading(state, "camera", dz_mm, gap_m(arrival.unhindered) - aim_m)]
+    readings = [reading(state, "camera", dz_mm, gap_m(unhindered) - aim_m)]
     if scene.tool_from_seen is not None:
-        readings.append(
-            reading(state, "grip", dz_mm, gap_m(arrival.unhindered, scene.tool_from_seen) - aim_m)
-        )
+        readings.append(reading(state, "grip", dz_mm, gap_m(unhindered, scene.tool_from_seen) - aim_m))
     if touched is not None:
-        readings.append(reading(state, "touch", dz_mm, gap_m(arrival.unhindered) - gap_m(touched) - aim_m))
+        readings.append(reading(state, "touch", dz_mm, gap_m(unhindered) - gap_m(touched) - aim_m))
 
     rig.arm.gripper.open(opening_m(layout, Skill.PLACE))
     scene.tool_from_held = scene.tool_from_seen = None
@@ -70,7 +75,7 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         result = Result.PRESSED if arrival.held_up else result
     else:
         del scene.row[state.blocks]
-    return Outcome(result, offset_mm, miss_mm, tuple(readings), int(action.probe), (seeing.picture(judged),))
+    return Outcome(result, offset_mm, miss_mm, tuple(readings), probes, (seeing.picture(judged),))
 
 
 def _probe(rig: Rig, hover: Pose, ground: Pose) -> Array | None:
