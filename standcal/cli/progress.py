@@ -5,7 +5,6 @@ from standcal.cli.learning import describe, notice, step_json
 from standcal.job.records import Trial
 from standcal.learn.plan import Journal, Progress
 from standcal.runs.export import write_corrections
-from standcal.runs.report import write_report
 from standcal.runs.store import Store
 
 _DOING = {"learn": "Learning", "verify": "Verifying", "check": "Checking the earlier run", "cycle": "Cycling"}
@@ -36,6 +35,8 @@ def journal(store: Store, out: Output) -> Journal:
 
 def summarise(store: Store, out: Output) -> tuple[bool, str]:
     """Print a concluded run. Returns whether it is verified, and the verdict in words."""
+    from standcal.runs.report import write_report  # matplotlib would delay every refusal by half a second
+
     result = store.require_calibration()
     if not all((store.folder / f"corrections.{ending}").exists() for ending in ("json", "yaml")):
         write_corrections(store.folder, result)  # it was killed between its verdict and its files
