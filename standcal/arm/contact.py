@@ -33,6 +33,12 @@ def lower(arm: Arm, path: Array, free_lag_m: float) -> bool:
     return arm.follow(path, min(_LAST_SPEED_M_S, arm.options.contact_speed_m_s), met)
 
 
+def ease(arm: Arm, encoders: Array, share: float) -> None:
+    """Take this share of the load off a hand that is held up, so that the guard lets the next move begin."""
+    arm.drive.send(arm.goal + share * (encoders - arm.drive.sag_rad(arm.goal) - arm.goal))
+    arm.settle(touching=True)
+
+
 def touch(arm: Arm, start: Pose, depth_m: float) -> Array | None:
     """Creep down from `start`, where the arm is, until the hand is just held up. The first 3 mm must be free.
 

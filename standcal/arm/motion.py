@@ -57,13 +57,13 @@ class Arm:
             sent.append(goal)
         return False
 
-    def settle(self) -> Array:
-        """Wait until the arm is still, and give its encoders."""
+    def settle(self, touching: bool = False) -> Array:
+        """Wait until the arm is still, and give its encoders. `touching`: a load is expected."""
         self.drive.confirm()
         recent = []
         for _ in range(50):
             sample = self.drive.cycle()
-            if (joint := self._guard.blocked_joint(sample)) is not None:
+            if (joint := self._guard.blocked_joint(sample)) is not None and not touching:
                 self.drive.hold()
                 raise Blocked(f"Servo {self.options.ids[joint]} is pushed off its goal. Clear the arm's way.")
             recent.append(sample.joints)

@@ -66,8 +66,10 @@ def go_down(rig: Rig, hover: Pose, end: Pose, target: Array | None, feel_m: floa
     while stopped and lag_m < _HELD_UP_M:  # a late packet can look like contact
         path = rig.line(kinematics.forward(arm.goal), end)
         stopped = contact.lower(arm, path, free_lag_m)
-        encoders = arm.settle()
+        encoders = arm.settle(touching=stopped)
         lag_m = contact.lag_m(arm, encoders, arm.goal) - free_lag_m
+    if lag_m > _HELD_UP_M:
+        contact.ease(arm, encoders, 1 - _HELD_UP_M / lag_m)
     return Arrival(encoders, path[-1] + arm.drive.sag_rad(path[-1]) + free, lag_m > _HELD_UP_M)
 
 

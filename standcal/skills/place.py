@@ -45,7 +45,7 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         touched, probes = _probe(rig, hover, ground), 2
     arrival = go_down(rig, hover, end, None)
     if arrival.held_up and gap_m(arrival.encoders) > _NEAR_TABLE_M:
-        raise Doubt(f"The block met something above spot {state.blocks + 1}.")
+        raise Doubt(f"The block met something above the spot of {state}.")
 
     # A foot that rests on the table holds the encoders up, even when that is too little to count as pressing.
     unhindered = arrival.unhindered

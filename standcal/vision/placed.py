@@ -28,7 +28,9 @@ def judge_place(view: View, question: Question, spot: int) -> Verdict:
     room = Box(centre, size + 2 * np.array([REACH_M + 0.008, REACH_M + 0.005, 0]), ON_END).corners()
     sight = Sight(view, layout, question.tool_from_camera, question.finger_gap_m, room)
     if (in_view := cover(sight, centre[None], size).in_view[0]) < 0.3:
-        return Verdict(None, f"Spot {spot + 1} is outside the picture or behind the fingers.", view=view)
+        return Verdict(
+            None, f"The spot of place {spot} is outside the picture or behind the fingers.", view=view
+        )
 
     best, poses = _upright(sight, centre)
     bare = best is None or best.support() < (0.4 if best.solid else 0.52)
@@ -71,7 +73,7 @@ def judge_place(view: View, question: Question, spot: int) -> Verdict:
         sight.set_aside([fallen.box], 0.002)
         if (in_view >= 0.5 or fallen.box.resting is ON_END) and not _room_for_a_block(sight, poses):
             return _fallen(view, fallen)
-    reason = f"Something covers spot {spot + 1}, but no block fits it. Clear the spot, or light it better."
+    reason = f"Something covers the spot of place {spot}, but no block fits it. Clear it, or light it better."
     return Verdict(None, reason, view=view, fits=tuple(fit for fit in (best, fallen) if fit is not None))
 
 

@@ -13,6 +13,7 @@ from standcal.vision.sight import Sight
 
 _OFF_OUTLINE_M = np.array([0.0045, 0.003])  # along and across
 _WHOLE = (0.005, 0.005, 0.0002, 0.005, 0.005, 0.2, 0.0003, 0.0003, 0.0008)
+_ALONG_M = (0.011, 0.033)  # then further: a joint that goes limp over the stack drags the top block
 _FAINT = 0.17  # contrast that the printed outline can leave behind
 
 
@@ -43,8 +44,21 @@ def _outline_frame(view: View, layout: Layout) -> Array:
 
 
 def _read_stack(sight: Sight, expected: int | None) -> StackSeen:
-    layout, centre = sight.layout, _outline_frame(sight.view, sight.layout)
-    starts = {count: _rough_top(sight, centre, count) for count in range(1, layout.blocks + 1)}
+    centre = _outline_frame(sight.view, sight.layout)
+    for along_m in _ALONG_M:
+        count, best, sure = _top(sight, centre, expected, along_m)
+        if best.convincing and best.contrast > _FAINT and sure:
+            return StackSeen(count, best.box.table_from_block, best)
+        if along_m == _ALONG_M[0] and _empty(sight, centre, best):
+            return StackSeen(0, None)
+    raise Unclear(
+        "No block fits what lies on the stack's outline. Stack the blocks squarely on it, and light them evenly."
+    )
+
+
+def _top(sight: Sight, centre: Array, expected: int | None, along_m: float) -> tuple[int, Fit, bool]:
+    """The count that fits best, its top block, and whether it is clearly the best."""
+    starts = {count: _rough_top(sight, centre, count, along_m) for count in range(1, sight.layout.blocks + 1)}
     fits = {
         count: refine(sight, starts[count][1], _freedom(count), sight.blocked)
         for count in sorted(starts, key=lambda count: -starts[count][0])[:4]
@@ -53,14 +67,7 @@ def _read_stack(sight: Sight, expected: int | None) -> StackSeen:
     best = slid(sight, fits.pop(count), _freedom(count))
     lead = best.quality - max((fit.quality for fit in fits.values()), default=0.0)
     # The count rests on the top block's size in the picture, so every side must show, or the lead be wide.
-    sure = lead > (0 if count == expected else 0.03 if best.weakest > 0.3 else 0.15)
-    if best.convincing and best.contrast > _FAINT and sure:
-        return StackSeen(count, best.box.table_from_block, best)
-    if _empty(sight, centre, best):
-        return StackSeen(0, None)
-    raise Unclear(
-        "No block fits what lies on the stack's outline. Stack the blocks squarely on it, and light them evenly."
-    )
+    return count, best, lead > (0 if count == expected else 0.03 if best.weakest > 0.3 else 0.15)
 
 
 def count_from_side(sight: Sight, counts: range) -> StackSeen | None:
@@ -93,12 +100,13 @@ def count_from_side(sight: Sight, counts: range) -> StackSeen | None:
     return readings[0][1] if len(readings) > 1 and readings[0][0] > readings[1][0] + 0.1 else None
 
 
-def _rough_top(sight: Sight, centre: Array, count: int) -> tuple[float, Box]:
+def _rough_top(sight: Sight, centre: Array, count: int, along_m: float) -> tuple[float, Box]:
     """The long sides fix the turn and the place across; then the ends fix the place along."""
     size, moves = size_of(sight.layout, FLAT), steps(0.011, 0.001)
     poses = pose_grid(centre, 0.0, moves, (count - 1) * size[2], yaw=np.radians(steps(14, 2)))
     across = poses[best_apart(sight, poses, size, edge_scores(sight, poses, size, sight.blocked), 5)]
-    poses = (across[:, None] @ pose_grid(np.eye(4), moves, steps(0.0005, 0.0005))).reshape(-1, 4, 4)
+    slides = pose_grid(np.eye(4), steps(along_m, 0.001), steps(0.0005, 0.0005))
+    poses = (across[:, None] @ slides).reshape(-1, 4, 4)
     scores = edge_scores(sight, poses, size, sight.blocked)
     return float(scores.max()), Box(poses[scores.argmax()], size, FLAT)
 

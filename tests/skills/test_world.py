@@ -18,6 +18,7 @@ from standcal.sim.twin.desk import draw_desk
 from standcal.sim.twin.faults import Killed, Kind
 from standcal.sim.twin.truth import Truth
 from standcal.sim.twin.twin import Twin
+from standcal.skills.feeling import feel_count
 from standcal.vision.stack import see_stack
 
 LAYOUT, DESK = Layout(), draw_desk(3)
@@ -164,3 +165,18 @@ def test_touch_overrules_a_camera_that_miscounts_the_stack(monkeypatch, miscount
         assert act(world).result is Result.GRASPED
     assert truth.hardest(by_finger=False) is None
     assert max(c.force_n for c in truth.contacts.values() if c.piece != "pad" or c.other != "block") < 15
+
+
+def test_feeling_for_a_full_stack_is_not_taken_for_an_obstacle():
+    with Twin(draw_desk(101), LAYOUT) as twin, world_on_twin(twin, Settings(), [].append, nobody) as world:
+        world.reset()
+        assert [feel_count(world._rig) for _ in range(4)] == [6] * 4
+
+
+def test_a_top_block_that_was_dragged_inwards_earns_no_false_verdict():
+    twin, truth = desk_with(DESK.stack(LAYOUT)[-1] @ poses.turned(0, (-0.024, 0, 0)))
+    with opened(twin) as world:
+        world.reset()
+        outcomes = [act(world) for _ in range(4)]
+    assert {outcome.result for outcome in outcomes if outcome} == {"grasped", "standing"}
+    assert truth.count("fallen") == 0 and truth.hardest(by_finger=False) is None
