@@ -82,7 +82,8 @@ class Drive:
     def send(self, goal: Array, seconds: float = LEAD_S) -> None:
         """Have the joints reach `goal` in that time, or as soon after as the speed limit allows."""
         distances = goal - self.reference
-        seconds = max(seconds, float(np.abs(distances).max()) / (0.95 * self.options.speed_rad_s))
+        least_s = float(np.abs(distances).max()) / (0.95 * self.options.speed_rad_s)
+        seconds = max(seconds, least_s + max(servo.ramp_s for servo in self.servos[:4]))
         moves = zip(self.servos, goal.tolist(), distances.tolist(), strict=False)
         self.bus.send({s.id: s.command(to, far, seconds) for s, to, far in moves}, *PROFILE_AND_GOAL)
         self.goal = goal.copy()

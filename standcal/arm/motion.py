@@ -88,8 +88,12 @@ class Arm:
             tips = kinematics.table_from_tool(leg)[:, :3, 3]
             seconds = np.maximum(seconds, np.linalg.norm(np.diff(tips, axis=0), axis=1) / tip_speed_m_s)
         marks = np.concatenate([[0], np.cumsum(seconds)])  # when each point is passed at cruising speed
-        done, pace = 0.0, 0.0
+        done, pace, then_s, usual_s = 0.0, 0.0, self.clock.now(), math.inf
         while done < marks[-1]:
+            took_s, then_s = self.clock.now() - then_s, self.clock.now()
+            if tip_speed_m_s is None and took_s > usual_s + CYCLE_S:
+                pace = min(pace, 0.3)  # the joints have stopped meanwhile, and a running start overshoots
+            usual_s = max(CYCLE_S, min(took_s, usual_s + CYCLE_S / 4))
             pace = min(1.0, pace + CYCLE_S / _RAMP_S, math.sqrt(2 * (marks[-1] - done) / _RAMP_S) + 0.05)
             done = min(marks[-1], done + pace * CYCLE_S)
             n = min(int(np.searchsorted(marks, done, side="right")), len(marks) - 1)

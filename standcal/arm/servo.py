@@ -22,6 +22,11 @@ class Servo:
     def sign(self) -> int:
         return -1 if self.drive_mode & reg.REVERSE else 1
 
+    @property
+    def ramp_s(self) -> float:
+        """What a timed move from rest loses to its ramps, and would make up for by going faster."""
+        return _RAMP_MS / 1e3 if self.drive_mode & reg.TIME_BASED else 0.0
+
     def angle_rad(self, tick: int) -> float:
         return self.sign * (tick - self.zero_tick) * reg.RAD_PER_TICK
 

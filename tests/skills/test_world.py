@@ -11,11 +11,11 @@ from standcal.cli.connect import world_on_twin
 from standcal.cli.settings import Settings
 from standcal.job import poses
 from standcal.job.errors import PersonNeeded
-from standcal.job.layout import Layout
+from standcal.job.layout import Layout, Pose
 from standcal.job.rules import Result, Tally
 from standcal.job.world import Action
 from standcal.sim.twin.desk import draw_desk
-from standcal.sim.twin.faults import Killed, Kind
+from standcal.sim.twin.faults import Faults, Killed, Kind
 from standcal.sim.twin.truth import Truth
 from standcal.sim.twin.twin import Twin
 from standcal.skills.feeling import feel_count
@@ -180,3 +180,13 @@ def test_a_top_block_that_was_dragged_inwards_earns_no_false_verdict():
         outcomes = [act(world) for _ in range(4)]
     assert {outcome.result for outcome in outcomes if outcome} == {"grasped", "standing"}
     assert truth.count("fallen") == 0 and truth.hardest(by_finger=False) is None
+
+
+def test_timed_servos_keep_the_speed_limit_when_replies_are_lost():
+    desk = replace(DESK, driver="ros2", start="raised")
+    with Twin(desk, LAYOUT, Faults(lost=0.03, corrupt=0.03)) as twin, opened(twin) as world:
+        truth = Truth(twin)
+        assert world.setup
+        for n in range(30):
+            world._rig.go(Pose.of(200 - n % 3 * 30, (-1) ** n * 55, 200, 30 + n % 2 * 30))
+    assert 45 < truth.peak_speed_deg_s < 60
