@@ -47,6 +47,7 @@ class Outcome:
     readings: tuple[Reading, ...] = ()
     probes: int = 0
     pictures: tuple[Picture, ...] = ()
+    slip_mm: float | None = None  # the camera's height by the deciding picture, less that by the encoders
     setup: int = 0  # changes when the camera is set up again, which draws the readings' biases anew
 
 

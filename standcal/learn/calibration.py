@@ -20,7 +20,9 @@ from standcal.learn.shaping import faultless
 MAX_VERIFYING_ROWS = 5
 MAX_FALLS = 15
 MAX_BROKEN_ROWS = 3  # cycles in succession that end with blocks left over
-DIAGNOSE_AFTER = 3  # rows in succession that look loose or drifting; until then, verifying just waits
+DIAGNOSE_AFTER = (
+    3  # rows in succession that look loose or drifting; one in which the camera saw it counts twice
+)
 STALLED = 0.88  # of the mean interval's width before a row
 SKILL_S = 15.0  # a first guess, with looking and its share of the reset
 
@@ -97,12 +99,12 @@ class _Calibration:
             passed = self._row("check" if checking else "verify" if greedy else "learn")
             self.stalled = self.guided and self._mean_margin_mm() > STALLED * before_mm
             doubts = self._doubts()
-            suspicious = suspicious + 1 if doubts else 0
+            suspicious = suspicious + 1 + bool(diagnosis.slipping(self.trials)) if doubts else 0
             if passed and not doubts and self._settled():
                 self.diagnosis = self._out_of_range(certain=False)
                 return True, "diagnosis" if self.diagnosis else stop or "tolerance"
             attempts += greedy and self.guided
-            if suspicious == DIAGNOSE_AFTER or attempts == MAX_VERIFYING_ROWS:
+            if suspicious >= DIAGNOSE_AFTER or attempts == MAX_VERIFYING_ROWS:
                 why = f"None of {attempts} greedy rows could be verified"
                 self.diagnosis = doubts or self._out_of_range(False) or [diagnosis.failing(self.trials, why)]
             if self.phase != "learn":  # the table stood still during that row

@@ -1,7 +1,7 @@
 """Why a fixed height correction cannot serve an arm, and how steady an arm is."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 from math import hypot
 from typing import NamedTuple
@@ -18,6 +18,7 @@ from standcal.learn.shaping import faultless
 DRIFT_MM = 1.0  # between a state's first trial and its last
 LOOSE_MM = 0.9  # standard deviation from row to row, beyond the readings' own noise
 _NEW_SETUP_MM = 0.5  # standard deviation of the step in the readings when the camera is set up again
+_SLIP_NOISE_MM = 0.2
 _WILD_MM = 3.0
 _LEAST_STATES = 3
 _PLACES = {Skill.PICK: "at the stack", Skill.PLACE: "at the spots"}
@@ -44,7 +45,20 @@ class Steadiness(NamedTuple):
 def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
     """None until a few states have been measured twice."""
     clean = [t for t in trials if t.state.skill is skill and faultless(t.outcome)]
-    visits, noise = _heights(clean)
+    set_up_again = len({t.outcome.setup for t in clean}) > 1
+    return _steadiness(*_heights(clean), _NEW_SETUP_MM * set_up_again)
+
+
+def slippage(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
+    """Of what the encoders cannot see, such as a horn that slips. The readings rest on the encoders."""
+    visits: dict[tuple[State, int], list[XY]] = defaultdict(list)
+    for trial in trials:
+        if trial.state.skill is skill and trial.outcome.slip_mm is not None:
+            visits[trial.state, trial.outcome.setup].append((trial.arm_seconds, -trial.outcome.slip_mm))
+    return _steadiness([series for series in visits.values() if len(series) > 1], _SLIP_NOISE_MM, 0.0)
+
+
+def _steadiness(visits: list[list[XY]], noise: float, step_sd: float) -> Steadiness | None:
     changes, totals, spans = [], [], []
     for series in visits:
         times, values = np.array(series).T
@@ -55,9 +69,7 @@ def steadiness(trials: Sequence[Trial], skill: Skill) -> Steadiness | None:
     if len(totals) < _LEAST_STATES:
         return None
     drift = float(np.median(totals))
-    drift_sd = 1.25 * max(_spread(np.array(totals)), noise) / len(totals) ** 0.5
-    if len({t.outcome.setup for t in clean}) > 1:
-        drift_sd = hypot(drift_sd, _NEW_SETUP_MM)
+    drift_sd = hypot(1.25 * max(_spread(np.array(totals)), noise) / len(totals) ** 0.5, step_sd)
     return Steadiness(
         drift, drift_sd, float(np.mean(spans)) / 3600, _spread(np.array(changes)) / 2**0.5, noise
     )
@@ -95,10 +107,20 @@ def _spread(values: Array) -> float:
     return float(np.sqrt((np.minimum(distances, ceiling) ** 2).sum() / (len(values) - 1)))
 
 
+def slipping(trials: Sequence[Trial]) -> list[str]:
+    return _complaints(trials, slippage)
+
+
 def unsteady(trials: Sequence[Trial]) -> list[str]:
+    return slipping(trials) or _complaints(trials, steadiness)
+
+
+def _complaints(
+    trials: Sequence[Trial], measure: Callable[[Sequence[Trial], Skill], Steadiness | None]
+) -> list[str]:
     found = []
     for skill, where in _PLACES.items():
-        if (steady := steadiness(trials, skill)) is None:
+        if (steady := measure(trials, skill)) is None:
             continue
         if steady.drifts:
             found.append(
@@ -154,7 +176,9 @@ def cycle_notes(trials: Sequence[Trial]) -> list[str]:
     faults = sum(not faultless(t.outcome) for t in cycles)
     notes = [f"Cycled {len({t.row for t in cycles})} rows: {len(cycles)} skills, {faults} with a fault."]
     for skill, where in _PLACES.items():
-        if steady := steadiness([t for t in trials if t.phase != "learn"], skill):
+        greedy = [t for t in trials if t.phase != "learn"]
+        if measures := [found for measure in (steadiness, slippage) if (found := measure(greedy, skill))]:
+            steady = max(measures, key=lambda found: abs(found.drift_mm) + found.scatter_mm)
             notes.append(
                 f"Height {where}: drift {steady.drift_mm:+.2f} ± {2 * steady.drift_sd_mm:.2f} mm in "
                 f"{steady.hours:.2f} h, repeatability {steady.scatter_mm:.2f} mm (one standard deviation, "

@@ -62,7 +62,9 @@ def pick(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         scene.tool_from_held = in_hand(rig.tool_at(arrival.encoders), scene.stack.pop())
     go_up(rig, max(0.004, hover.height_m - end.height_m), end.pitch_rad)
     judged = seeing.hand(felt, state.blocks)
-    outcome = replace(outcome, result=judged.result, pictures=(seeing.picture(judged),))
+    outcome = replace(
+        outcome, result=judged.result, pictures=(seeing.picture(judged),), slip_mm=judged.slip_mm
+    )
     if judged.result is Result.PUSHED:
         _put_back(rig, hover, end)
         scene.stack.append(top)

@@ -75,7 +75,9 @@ def place(rig: Rig, seeing: Seeing, action: Action) -> Outcome:
         result = Result.PRESSED if arrival.held_up else result
     else:
         del scene.row[state.blocks]
-    return Outcome(result, offset_mm, miss_mm, tuple(readings), probes, (seeing.picture(judged),))
+    return Outcome(
+        result, offset_mm, miss_mm, tuple(readings), probes, (seeing.picture(judged),), judged.slip_mm
+    )
 
 
 def _probe(rig: Rig, hover: Pose, ground: Pose) -> Array | None:

@@ -31,6 +31,13 @@ class Judged:
     result: Result
     servo_result: Result | None
 
+    @property
+    def slip_mm(self) -> float | None:
+        view, expected = self.verdict.view, self.question.table_from_camera
+        if view is None or expected is None:
+            return None
+        return 1e3 * float(view.table_from_camera[2, 3] - expected[2, 3])
+
 
 @dataclass
 class Seeing:

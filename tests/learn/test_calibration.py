@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -87,6 +88,15 @@ def test_a_small_step_at_a_new_camera_setup_is_no_drift(step_mm, setup, drifts):
 
     trials = [trial(state, row) for row in (0, 1) for state in states() if state.skill is Skill.PICK]
     assert bool(unsteady(trials)) == drifts
+
+
+@pytest.mark.parametrize(("scatter_mm", "creep_mm", "word"), [(2.5, 0, "loose"), (0, 0.12, "drifts")])
+def test_what_only_the_camera_sees_slip_is_diagnosed(scatter_mm, creep_mm, word):
+    world, rng, count = arm(), np.random.default_rng(1), itertools.count()
+    act = world.act
+    world.act = lambda a: replace(act(a), slip_mm=rng.normal(creep_mm * next(count), scatter_mm))
+    end = calibrate(world, Plan())
+    assert not end.verified and word in end.diagnosis[0] and len(end.trials) <= 40
 
 
 def test_a_budget_is_never_passed_and_is_named():

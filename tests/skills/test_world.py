@@ -190,3 +190,14 @@ def test_timed_servos_keep_the_speed_limit_when_replies_are_lost():
         for n in range(30):
             world._rig.go(Pose.of(200 - n % 3 * 30, (-1) ** n * 55, 200, 30 + n % 2 * 30))
     assert 45 < truth.peak_speed_deg_s < 60
+
+
+def test_the_camera_sees_a_drift_that_the_encoders_cannot():
+    twin, _ = desk_with()
+    with opened(twin) as world:
+        world.reset()
+        before = act(world, 14)
+        twin.inject(Kind.DRIFT, seconds=180)
+        twin.clock.sleep(181)
+        after = act(world, 16)
+    assert abs(before.slip_mm) < 0.5 and -2.2 < after.slip_mm - before.slip_mm < -0.8
