@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
 from standcal.arm import kinematics
@@ -19,14 +20,15 @@ from standcal.skills.setup import Setup, Shot, fit_setup, survey_poses
 def survey_shots(
     stills: Stills, rng: np.random.Generator, blocks: Sequence[Array] | None = None, gap_m: float = 0.05
 ) -> list[Shot]:
-    """The survey as the arm takes it, with rounded encoders. The default scene is a full stack."""
+    """The survey as the arm takes it, with rounded encoders; grey, to save memory. By default the stack is full."""
     scene = stills.desk.stack(stills.layout) if blocks is None else blocks
     shots, bearing = [], 0.0
     for pose in survey_poses(stills.layout):
         joints = kinematics.inverse(pose)
         turn, bearing = (1 if joints[0] > bearing else -1), joints[0]
         encoders = np.round(joints / RAD_PER_TICK) * RAD_PER_TICK
-        shots.append(Shot(stills.shoot(joints, gap_m, scene, rng, turn), encoders, turn))
+        grey = cv2.cvtColor(stills.shoot(joints, gap_m, scene, rng, turn), cv2.COLOR_BGR2GRAY)
+        shots.append(Shot(np.asarray(grey, np.uint8), encoders, turn))
     return shots
 
 

@@ -21,6 +21,7 @@ from standcal.scoring.camera_setup import survey_shots
 from standcal.scoring.vision_dataset import save_scene
 from standcal.scoring.vision_judges import load_judge
 from standcal.scoring.vision_scenes import Scene, draw_scene, spread_desk
+from standcal.sim.twin.desk import Desk
 from standcal.sim.twin.stills import Stills
 from standcal.skills.setup import Setup, fit_setup
 from standcal.vision.judge import Question, Verdict, annotate
@@ -125,19 +126,26 @@ def score_judge(check: Check, workers: int, progress: Callable[[int], None] = la
         for row in score.rows:
             row.jpeg = row.jpeg if row.number in kept else None
         progress(len(score.rows))
+    score.rows.sort(key=lambda row: row.number)
     return score
 
 
 def _desks(check: Check, workers: int) -> Iterator[list[Scored]]:
+    """A desk in full HD takes 500 MB, so those come last and one at a time."""
     desks = range(math.ceil(check.scenes / SCENES_A_DESK))
-    if workers == 1 or len(desks) == 1:
-        yield from (_score_desk(check, desk) for desk in desks)
-        return
-    pool = ProcessPoolExecutor(min(workers, len(desks)), get_context("spawn"), _start_worker)
-    try:
-        yield from pool.map(_score_desk, [check] * len(desks), desks)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    small = [number for number in desks if _desk(check, number).optics.size[0] <= 1280]
+    shared = small if workers > 1 and len(small) > 1 else []
+    if shared:
+        pool = ProcessPoolExecutor(min(workers, len(shared)), get_context("spawn"), _start_worker)
+        try:
+            yield from pool.map(_score_desk, [check] * len(shared), shared)
+        finally:
+            pool.shutdown(cancel_futures=True)
+    yield from (_score_desk(check, number) for number in sorted(set(desks) - set(shared)))
+
+
+def _desk(check: Check, number: int) -> Desk:
+    return spread_desk(check.seed * 10_000 + number)
 
 
 def _start_worker() -> None:
@@ -145,7 +153,7 @@ def _start_worker() -> None:
 
 
 def _score_desk(check: Check, number: int) -> list[Scored]:
-    desk, judge = spread_desk(check.seed * 10_000 + number), load_judge(check.judge)
+    desk, judge = _desk(check, number), load_judge(check.judge)
     rng, rows = np.random.default_rng([desk.seed, 21]), list[Scored]()
     numbers = range(number * SCENES_A_DESK, min(check.scenes, (number + 1) * SCENES_A_DESK))
     with Stills(desk, check.layout) as stills:

@@ -30,5 +30,5 @@ def fitted():
 
 
 def noisy(image, sigma=2.0):
-    noise = np.random.default_rng(0).normal(0, sigma, image.shape[:2])[..., None]
-    return np.clip(image + noise, 0, 255).astype(np.uint8)
+    noise = np.random.default_rng(0).normal(0, sigma, image.shape[:2])
+    return np.clip((image.T + noise.T).T, 0, 255).astype(np.uint8)

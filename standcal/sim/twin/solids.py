@@ -62,7 +62,8 @@ class Lamps:
 class SolidPainter:
     def __init__(self, rays: Field, focal_px: float) -> None:
         self._tracer = Tracer(rays, focal_px)
-        self._traced = lru_cache(maxsize=64)(self._tracer.trace)  # the gripper keeps its place in the picture
+        # The gripper keeps its place in the picture. At full HD, remembering that would take 100 MB.
+        self._traced = lru_cache(maxsize=64 if rays[..., 0].size < 1e6 else 0)(self._tracer.trace)
 
     def paint(
         self, solids: Sequence[Solid], table_from_camera: Array, lamps: Lamps
