@@ -40,7 +40,7 @@ class Drive:
         self.goal = np.zeros(4)  # as last sent
         self.reference = np.zeros(4)  # where the servos' profiles should have got to
         self.celsius = [0] * 5
-        self._cycle_s = self._torque_poll_s = self._health_poll_s = -np.inf
+        self._cycle_s = self._reference_s = self._torque_poll_s = self._health_poll_s = -np.inf
         self._retries = 0
 
     def start(self) -> None:
@@ -57,9 +57,22 @@ class Drive:
     def tick(self) -> None:
         """Wait for the next cycle."""
         self.clock.sleep(self._cycle_s + CYCLE_S - self.clock.now())
+        self._cycle_s = self.clock.now()
+        self._advance()
+
+    def stream(self, goal: Array) -> None:
+        """Send a cycle's goal. If retries made it late, the time so far was spent on the goal before.
+
+        That matters to a servo in time-based mode, which covers any distance in the time that it is given.
+        """
+        if self.clock.now() - self._cycle_s > CYCLE_S and any(servo.ramp_s for servo in self.servos[:4]):
+            self._advance()
+        self.send(goal)
+
+    def _advance(self) -> None:
         now = self.clock.now()
-        self.reference += (self.goal - self.reference) * min(1.0, (now - self._cycle_s) / LEAD_S)
-        self._cycle_s = now
+        self.reference += (self.goal - self.reference) * min(1.0, (now - self._reference_s) / LEAD_S)
+        self._reference_s = now
 
     def cycle(self) -> Sample:
         """Wait for the next cycle and read the joints."""

@@ -53,7 +53,7 @@ class Arm:
             if joint is not None:
                 self._back_off(sent)
                 raise Blocked(f"Something held back servo {self.options.ids[joint]}. Clear the arm's way.")
-            self.drive.send(goal)
+            self.drive.stream(goal)
             sent.append(goal)
         return False
 

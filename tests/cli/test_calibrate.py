@@ -14,7 +14,7 @@ from tests.runs.sample import command
 @pytest.fixture(autouse=True)
 def no_charts(monkeypatch):
     """The report has its own tests, and takes seconds."""
-    monkeypatch.setattr("standcal.cli.progress.write_report", lambda store: store.folder / "report.html")
+    monkeypatch.setattr("standcal.runs.report.write_report", lambda store: store.folder / "report.html")
 
 
 def calibrate(folder, *flags):

@@ -11,7 +11,7 @@ from tests.vision.desks import DATA, fitted, needs_data, noisy, surveyed
 
 
 def half_hidden(image):
-    hidden = image.copy()
+    hidden = cv2.cvtColor(image, cv2.COLOR_GRAY2BGR)
     hidden[:, :300] = (90, 140, 190)
     return hidden
 
