@@ -50,6 +50,11 @@ class Drive:
         self.clock.sleep(0.35)
         self._health_poll_s = -np.inf
 
+    @property
+    def _ramp_s(self) -> float:
+        """0 unless a joint is in time-based mode."""
+        return max(servo.ramp_s for servo in self.servos[:4])
+
     def sag_rad(self, joints: Array) -> Array:
         """How far the arm's weight pulls the encoders from their goals."""
         return kinematics.gravity_nm(joints) / reg.stiffness_nm_rad(self.options.p_gain)
@@ -65,7 +70,7 @@ class Drive:
 
         That matters to a servo in time-based mode, which covers any distance in the time that it is given.
         """
-        if self.clock.now() - self._cycle_s > CYCLE_S and any(servo.ramp_s for servo in self.servos[:4]):
+        if self.clock.now() - self._cycle_s > CYCLE_S and self._ramp_s:
             self._advance()
         self.send(goal)
 
@@ -96,7 +101,7 @@ class Drive:
         """Have the joints reach `goal` in that time, or as soon after as the speed limit allows."""
         distances = goal - self.reference
         least_s = float(np.abs(distances).max()) / (0.95 * self.options.speed_rad_s)
-        seconds = max(seconds, least_s + max(servo.ramp_s for servo in self.servos[:4]))
+        seconds = max(seconds, least_s + self._ramp_s)
         moves = zip(self.servos, goal.tolist(), distances.tolist(), strict=False)
         self.bus.send({s.id: s.command(to, far, seconds) for s, to, far in moves}, *PROFILE_AND_GOAL)
         self.goal = goal.copy()

@@ -20,9 +20,8 @@ from standcal.learn.shaping import faultless
 MAX_VERIFYING_ROWS = 5
 MAX_FALLS = 15
 MAX_BROKEN_ROWS = 3  # cycles in succession that end with blocks left over
-DIAGNOSE_AFTER = (
-    3  # rows in succession that look loose or drifting; one in which the camera saw it counts twice
-)
+# Rows in succession that look loose or drifting. One in which the camera saw it counts twice.
+DIAGNOSE_AFTER = 3
 STALLED = 0.88  # of the mean interval's width before a row
 SKILL_S = 15.0  # a first guess, with looking and its share of the reset
 

@@ -175,8 +175,8 @@ def cycle_notes(trials: Sequence[Trial]) -> list[str]:
         return []
     faults = sum(not faultless(t.outcome) for t in cycles)
     notes = [f"Cycled {len({t.row for t in cycles})} rows: {len(cycles)} skills, {faults} with a fault."]
+    greedy = [t for t in trials if t.phase != "learn"]
     for skill, where in _PLACES.items():
-        greedy = [t for t in trials if t.phase != "learn"]
         if measures := [found for measure in (steadiness, slippage) if (found := measure(greedy, skill))]:
             steady = max(measures, key=lambda found: abs(found.drift_mm) + found.scatter_mm)
             notes.append(

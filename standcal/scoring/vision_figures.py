@@ -13,18 +13,22 @@ from standcal.scoring.vision import MOST_P95_MM, MOST_UNSURE, MOST_WRONG, Check,
 
 def vision_figures(seed: int, scenes: int, workers: int) -> list[Figure]:
     """Fewer than 1,000 scenes are held to the counts and the time allowed for 1,000."""
-    started_s, own_mb = time.perf_counter(), [peak_mb()]
+    started_s = time.perf_counter()
+    beside_workers_mb: float | None = None  # the peak of this process while they ran
 
     def note_memory(done: int) -> None:
+        nonlocal beside_workers_mb
         if active_children():
-            own_mb.append(peak_mb())
+            beside_workers_mb = peak_mb()
 
     score = score_judge(Check(scenes, seed), workers, note_memory)
     minutes, thousands = (time.perf_counter() - started_s) / 60, max(1.0, scenes / 1000)
     small = [row for row in score.rows if row.conditions["resolution"] == "640 × 480"]
     judge_ms = [1e3 * row.cpu_s for row in small if row.cpu_s is not None] or [math.nan]
     error_mm = {name: math.nan if mm is None else mm for name, mm in score.offset_error_mm.items()}
-    memory_mb = max(peak_mb(), own_mb[-1] + (workers * peak_mb(children=True) if own_mb[1:] else 0))
+    memory_mb = peak_mb()
+    if beside_workers_mb is not None:
+        memory_mb = max(memory_mb, beside_workers_mb + workers * peak_mb(children=True))
     return [
         Figure(f"wrong verdicts in {scenes} scenes", score.wrong, at_most=MOST_WRONG * thousands),
         Figure("unsure", score.unsure, at_most=MOST_UNSURE * thousands),

@@ -90,10 +90,10 @@ class ArmModel:
         """Each look's turn and shift from the predicted pose, (N, 6), in the camera's axes."""
         return self._errors(self.terms, np.array([look.joints for look in looks]), looks)
 
-    def updated(self, looks: Sequence[Look], rounds: int = 10) -> "ArmModel":
+    def updated(self, looks: Sequence[Look]) -> "ArmModel":
         """This model as the prior, with more looks. One that disagrees with the rest counts for little."""
         model, information = self, np.linalg.inv(self.covariance)
-        for _ in range(rounds):
+        for _ in range(10):
             errors, slopes = model.whitened(looks)
             squares = (errors**2).mean(axis=1)
             usual = max(1.0, float(np.median(squares))) if len(looks) > 1 else 1.0
