@@ -17,11 +17,12 @@ from standcal.vision.frames import Camera, CameraOptions, Frame
 _OPEN_MS, _READ_MS = 12000, 2000  # a stream may be opened in the middle of a stall
 _RETRY_S = 0.3
 _STABLE_NAMES = Path("/dev/v4l/by-id")
-_ENVIRONMENT = {
-    "OPENCV_FFMPEG_LOGLEVEL": "-8",  # quiet: our own messages name the fault
-    "OPENCV_FFMPEG_CAPTURE_OPTIONS": "analyzeduration;100000|fpsprobesize;0",  # or it studies a stream for 5 s
-    "OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT": str(_READ_MS // 1000),
-}
+
+# Set on import, because OpenCV keeps the log level that it finds at its first video of any kind.
+os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # quiet: our own messages name the fault
+# Without these, FFmpeg studies a stream for 5 s.
+os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", "analyzeduration;100000|fpsprobesize;0")
+os.environ.setdefault("OPENCV_VIDEOIO_V4L_SELECT_TIMEOUT", str(_READ_MS // 1000))
 
 
 @contextlib.contextmanager
@@ -90,8 +91,6 @@ def likely_cameras() -> list[str]:
 
 
 def _prepare(source: str) -> None:
-    for name, value in _ENVIRONMENT.items():
-        os.environ.setdefault(name, value)
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
     with contextlib.suppress(ValueError):
         if (host := urlsplit(source).hostname) in ("localhost", "127.0.0.1", "::1"):
