@@ -171,7 +171,7 @@ def refine(
 def best_fit(
     sight: Sight, poses: Array, size_m: Array, resting: Array, sigma: tuple[float, ...], near: bool = False
 ) -> Fit | None:
-    """Refine the most promising poses, until one is beyond doubt. Fingers hide no part of a `near` box."""
+    """Refine the most promising poses, until one is beyond doubt. Only the hand can hide part of a `near` box."""
     if not len(poses):
         return None
     blocked = sight.hand if near else sight.blocked
