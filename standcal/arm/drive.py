@@ -22,6 +22,8 @@ from standcal.job.poses import Array
 
 CYCLE_S = 0.04  # one read through a U2D2 at its factory latency takes 16 ms
 LEAD_S = 0.12
+_TRAILING_RAD, _TRAILING_SHARE = 0.01, 0.25  # a sound joint trails its profile by friction and by speed
+_CATCH_UP = 0.86  # of the speed limit
 _TORQUE_POLL_S, _HEALTH_POLL_S = 0.45, 0.9
 _PRESENT = (Register.PRESENT_CURRENT, Register.PRESENT_VELOCITY, Register.PRESENT_POSITION)
 
@@ -65,14 +67,16 @@ class Drive:
         self._cycle_s = self.clock.now()
         self._advance()
 
-    def stream(self, goal: Array) -> None:
-        """Send a cycle's goal. If retries made it late, the time so far was spent on the goal before.
+    def stream(self, goal: Array, encoders: Array) -> None:
+        """Send a cycle's goal. Late packets upset the two kinds of profile in opposite ways.
 
-        That matters to a servo in time-based mode, which covers any distance in the time that it is given.
+        A time-based one covers any distance in the time that it is given, so a late goal is timed from now.
+        A velocity-based one stops and ramps up again, and would never make up the way that it lost.
         """
         if self.clock.now() - self._cycle_s > CYCLE_S and self._ramp_s:
             self._advance()
-        self.send(goal)
+        usual_rad = _TRAILING_RAD + _TRAILING_SHARE * np.abs(goal - self.reference)
+        self.send(goal, behind_rad=np.abs(goal + self.sag_rad(goal) - encoders) - usual_rad)
 
     def _advance(self) -> None:
         now = self.clock.now()
@@ -97,13 +101,20 @@ class Drive:
         """Rises as the fingers close."""
         return self.servos[4].angle_rad(self.bus.read(self.options.ids[4:], Register.PRESENT_POSITION)[0][0])
 
-    def send(self, goal: Array, seconds: float = LEAD_S) -> None:
-        """Have the joints reach `goal` in that time, or as soon after as the speed limit allows."""
-        distances = goal - self.reference
-        least_s = float(np.abs(distances).max()) / (0.95 * self.options.speed_rad_s)
-        seconds = max(seconds, least_s + self._ramp_s)
+    def send(self, goal: Array, seconds: float = LEAD_S, behind_rad: Array | float = 0.0) -> None:
+        """Have the joints reach `goal` in that time, or as soon after as the speed limit allows.
+
+        `behind_rad` is how far they are known to be from it, which counts if it is more than expected.
+        """
+        distances, speed_rad_s = np.abs(goal - self.reference), self.options.speed_rad_s
+        seconds = max(seconds, float(distances.max()) / (0.95 * speed_rad_s) + self._ramp_s)
+        distances = np.maximum(distances, np.minimum(behind_rad, _CATCH_UP * speed_rad_s * seconds))
         moves = zip(self.servos, goal.tolist(), distances.tolist(), strict=False)
-        self.bus.send({s.id: s.command(to, far, seconds) for s, to, far in moves}, *PROFILE_AND_GOAL)
+        commands = {servo.id: servo.command(to, far, seconds) for servo, to, far in moves}
+        for _ in range(
+            2 if self._ramp_s else 1
+        ):  # a time-based servo would make up for a lost goal with a leap
+            self.bus.send(commands, *PROFILE_AND_GOAL)
         self.goal = goal.copy()
 
     def confirm(self) -> None:

@@ -1,16 +1,24 @@
-"""Tells a joint that is being held back from one that is merely late."""
+"""Tells a joint that is being held back from one that is merely late, or merely stiff."""
 
 import math
 from collections import deque
 
+import numpy as np
+
 from standcal.arm import kinematics
 from standcal.arm.drive import Drive, Sample
 from standcal.arm.registers import stiffness_nm_rad
+from standcal.job.poses import Array
 
 _MEMORY_S = 0.3  # a joint may trail its profile by this long
 _FRICTION_NM = 0.45  # gears, cables and an unknown camera together
 _STALL_NM = 0.6
 _SLOP_RAD = math.radians(0.5)
+_SURPRISE_NM = 0.25  # over the most that a joint has needed in free travel
+_SCHOOLING = 10  # samples near full speed, before that is known
+_LAG_SAMPLES = 25  # a load is learned this late, so that a slowly rising one does not become the norm
+_FORGETTING = 0.9999  # a sample: half is forgotten in five minutes of travel
+_WARY_S = 180.0
 
 
 class Guard:
@@ -52,3 +60,42 @@ class Guard:
         asked, earlier = path[-2] - path[-3], path[-4] - path[-5]
         steady = min(abs(asked), abs(earlier)) if asked * earlier > 0 else 0.0
         return steady > _SLOP_RAD / 2 and abs(angle - self._encoders[joint]) < 0.3 * steady
+
+
+class LoadGuard:
+    """In free travel a touch shows in the current long before the joint is off its path.
+
+    Friction, cables and the camera's weight differ from arm to arm, so the usual load is learned on the way.
+    """
+
+    def __init__(self, speed_rad_s: float) -> None:
+        self._fast_rad_s = 0.75 * speed_rad_s
+        self._usual_nm, self._fast_samples = np.zeros(4), np.zeros(4)
+        self._unlearned: deque[tuple[Array, Array]] = deque()  # load and speed
+        self._last: tuple[Sample, Array] | None = None
+        self._alarms_s: deque[float] = deque()
+
+    def loaded_joint(self, sample: Sample) -> int | None:
+        """The joint, counted from 0, whose load over two samples is well above its usual one."""
+        load_nm = sample.torques_nm + kinematics.gravity_nm(sample.joints)
+        last, self._last = self._last, (sample, load_nm)
+        if last is None or not 0 < sample.time_s - last[0].time_s < _MEMORY_S:
+            return None
+        load_nm = np.abs(load_nm + last[1]) / 2
+        while self._alarms_s and self._alarms_s[0] < sample.time_s - _WARY_S:
+            self._alarms_s.popleft()
+        # Alarms that repeat widen the margin, so that a stiff place in a joint cannot stop the job.
+        excess_nm = load_nm - self._usual_nm - _SURPRISE_NM * max(1, len(self._alarms_s))
+        excess_nm[self._fast_samples < _SCHOOLING] = 0
+        if excess_nm.max() > 0:
+            self._alarms_s.append(sample.time_s)
+            self._unlearned.clear()
+            return int(excess_nm.argmax())
+        self._unlearned.append(
+            (load_nm, np.abs(sample.joints - last[0].joints) / (sample.time_s - last[0].time_s))
+        )
+        if len(self._unlearned) > _LAG_SAMPLES:
+            load_nm, speed_rad_s = self._unlearned.popleft()
+            self._usual_nm = np.maximum(self._usual_nm * _FORGETTING, load_nm)
+            self._fast_samples += speed_rad_s > self._fast_rad_s
+        return None

@@ -1,6 +1,7 @@
 """Guarded motion. Joints given here are goals; the encoders end a little lower, by the arm's sag."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,7 +11,7 @@ from standcal.arm.bus import Bus
 from standcal.arm.drive import CYCLE_S, LEAD_S, Drive, Sample
 from standcal.arm.faults import Blocked
 from standcal.arm.gripper import Gripper
-from standcal.arm.guard import Guard
+from standcal.arm.guard import Guard, LoadGuard
 from standcal.arm.options import ArmOptions
 from standcal.arm.registers import RAD_PER_TICK
 from standcal.arm.space import Space
@@ -18,14 +19,15 @@ from standcal.job.poses import Array
 
 _CRUISE = 0.86  # of the speed limit: a real joint overshoots its profile a little
 _RAMP_S = 0.22
-_BACK_OFF_RAD = math.radians(5)
+_BACK_OFF_RAD, _TURNED_BACK_RAD = math.radians(5), math.radians(0.5)
 
 
 class Arm:
     def __init__(self, bus: Bus, options: ArmOptions) -> None:
         self.drive = Drive(bus, options)
         self.gripper = Gripper(self.drive)
-        self._guard = Guard(self.drive)
+        self._guard, self._load_guard = Guard(self.drive), LoadGuard(options.speed_rad_s)
+        self._trail: deque[Array] = deque(maxlen=200)  # where the encoders have been, across legs
         self.options, self.clock = options, bus.clock
         self.turn = 1  # the sign of joint 1's last move, which decides the side of its play
 
@@ -43,18 +45,19 @@ class Arm:
     ) -> bool:
         """Stream one leg. Stops early, and says so, once `until` is true. Raises Blocked after backing off."""
         self._note_turn(leg)
-        sent = [self.goal]
         for goal in self._schedule(leg, tip_speed_m_s):
             sample = self.drive.cycle()
             if until is not None and until(sample):
                 self.drive.send(self.drive.reference.copy())
                 return True
             joint = self._guard.blocked_joint(sample)
+            if joint is None and tip_speed_m_s is None:
+                joint = self._load_guard.loaded_joint(sample)
             if joint is not None:
-                self._back_off(sent)
+                self._back_off(sample.joints)
                 raise Blocked(f"Something held back servo {self.options.ids[joint]}. Clear the arm's way.")
-            self.drive.stream(goal)
-            sent.append(goal)
+            self.drive.stream(goal, sample.joints)
+            self._trail.append(sample.joints)
         return False
 
     def settle(self, touching: bool = False) -> Array:
@@ -64,7 +67,7 @@ class Arm:
         for _ in range(50):
             sample = self.drive.cycle()
             if (joint := self._guard.blocked_joint(sample)) is not None and not touching:
-                self.drive.hold()
+                self._back_off(sample.joints)
                 raise Blocked(f"Servo {self.options.ids[joint]} is pushed off its goal. Clear the arm's way.")
             recent.append(sample.joints)
             if len(recent) >= 6 and np.ptp(recent[-4:], axis=0).max() < 1.5 * RAD_PER_TICK:
@@ -100,13 +103,20 @@ class Arm:
             share = (done - marks[n - 1]) / seconds[n - 1] if seconds[n - 1] else 1.0
             yield leg[n - 1] + (leg[n] - leg[n - 1]) * share
 
-    def _back_off(self, sent: list[Array]) -> None:
-        """Give way at once, then retrace a few degrees of the path just travelled."""
-        self.drive.hold()
-        path = np.array(sent)
-        distances = np.abs(path - self.goal).max(axis=1)
-        behind = np.flatnonzero(distances[: int(distances.argmin()) + 1] >= _BACK_OFF_RAD)
-        self.drive.send(path[behind[-1] if len(behind) else 0], seconds=0.5)
+    def _back_off(self, encoders: Array) -> None:
+        """Go back a few degrees the way the arm came. If the load comes from there, just give way to it."""
+        target, far_rad = encoders, 0.0
+        for earlier in reversed(self._trail):
+            distance_rad = float(np.abs(earlier - encoders).max())
+            if not far_rad - _TURNED_BACK_RAD < distance_rad < 2 * _BACK_OFF_RAD or far_rad > _BACK_OFF_RAD:
+                break
+            if distance_rad > far_rad:
+                target, far_rad = earlier, distance_rad
+        self._trail.clear()
+        sag = self.drive.sag_rad(encoders)
+        if (target - encoders) @ (self.drive.reference + sag - encoders) > 0:
+            target = encoders
+        self.drive.send(target - sag, seconds=0.25)
         self.drive.confirm()
         self.wait(0.5 + LEAD_S)
 

@@ -61,7 +61,9 @@ class Sight:
         self._ink_tint = 8.0 if paper.max() > 245 and paper.min() < 235 else 0.05
         self.fine = _channels(self.image, printed, paper, 0.7)
         self.coarse = _channels(small, small_print, paper, 0.5)
-        self.hand = self.covered_by([apply(self.table_from_tool, h) for h in gripper.hand_hulls(finger_gap_m)])
+        self.hand = self.covered_by(
+            [apply(self.table_from_tool, h) for h in gripper.hand_hulls(finger_gap_m)]
+        )
         self.hand[[0, -1], :] = self.hand[:, [0, -1]] = True  # lookups beyond the picture land on its rim
         self.fingers = [apply(self.table_from_tool, hull) for hull in gripper.finger_hulls(finger_gap_m)]
         self.blocked = self.hand | self.covered_by(self.fingers)

@@ -113,8 +113,47 @@ def test_an_obstacle_stops_the_arm_and_it_backs_off():
     twin.machine.physics.put_obstacle((0.19, 0.0, 0.05))
     with pytest.raises(Blocked):
         swing(arm, -20, 40)
-    assert 0 < max(contact.force_n for contact in truth.contacts.values() if contact.other == "obstacle") < 15
-    assert not any("obstacle" in (one.piece, other.piece) for one, other in twin.machine.physics.touching)
+    assert 0 < hardest_on_obstacle_n(truth) < 15 and not touches_obstacle(twin)
+
+
+def hardest_on_obstacle_n(truth):
+    return max(contact.force_n for contact in truth.contacts.values() if contact.other == "obstacle")
+
+
+def touches_obstacle(twin):
+    return any("obstacle" in (one.piece, other.piece) for one, other in twin.machine.physics.touching)
+
+
+@pytest.mark.parametrize("driver", ["factory", "ros1"])
+def test_an_obstacle_met_as_one_leg_ends_is_left_during_the_next(driver):
+    arm, twin, truth = parked(driver=driver)
+    swing(arm, 60)
+    swing(arm, 60, 40)
+    twin.machine.physics.put_obstacle((0.19, 0.0, 0.05))
+    with pytest.raises(Blocked):
+        for bearing_deg in range(58, -20, -1):
+            arm.follow(planner.line(kinematics.forward(arm.goal), Pose.of(200, bearing_deg, 40, 60)), 0.1)
+    assert hardest_on_obstacle_n(truth) > 0 and not touches_obstacle(twin)
+
+
+def test_a_velocity_based_servo_makes_up_the_way_that_it_lost():
+    arm, twin, truth = parked(driver="factory", start="raised")
+
+    def late(sample):
+        if 0.2 < sample.joints[0] < 0.8:
+            twin.clock.sleep(0.1 * (round(sample.time_s * 25) % 2))
+        return False
+
+    arm.follow(planner.sweep(arm.goal, np.add(arm.goal, (1.0, 0, 0, 0))), until=late)
+    twin.clock.sleep(0.3)
+    assert encoders(twin)[0] == pytest.approx(arm.goal[0], abs=0.01) and truth.peak_speed_deg_s < 60
+
+
+def test_lost_goals_do_not_make_a_time_based_servo_leap():
+    arm, _, truth = parked(faults=Faults(unheard=0.08), driver="ros1", start="raised")
+    for bearing_deg in (60, -60) * 8:
+        swing(arm, bearing_deg)
+    assert 50 < truth.peak_speed_deg_s < 60
 
 
 @pytest.mark.parametrize("seed", range(3))

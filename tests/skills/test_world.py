@@ -201,3 +201,11 @@ def test_the_camera_sees_a_drift_that_the_encoders_cannot():
         twin.clock.sleep(181)
         after = act(world, 16)
     assert abs(before.slip_mm) < 0.5 and -2.2 < after.slip_mm - before.slip_mm < -0.8
+
+
+def test_a_low_camera_far_back_sees_a_block_past_the_fingers_carriages():
+    with Twin(draw_desk(208), LAYOUT) as twin, world_on_twin(twin, Settings(), [].append, nobody) as world:
+        survey, state = world.survey(), world.tally.state
+        dz_mm = next(reading.ideal_dz_mm for reading in survey.readings if reading.state == state)
+        outcome = world.act(Action(dz_mm, survey.shifts_mm[state]))
+    assert outcome is not None and outcome.result is Result.GRASPED
