@@ -152,7 +152,7 @@ def _desk(
             checks += check_camera(frames, clock, settings.layout, joints, known)
             require(checks)
             for check in checks:
-                if not check.ok and check.name != "stack":  # the arm mends that itself: no hand must reach in
+                if not (check.ok or check.mended):
                     hooks.on_event(Event("note", check.detail))
             with ArmWorld(
                 Arm(bus, settings.arm), frames, settings.layout, settings.camera, hooks, known

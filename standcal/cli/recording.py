@@ -3,8 +3,9 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from standcal.arm.feasible import opening_m
 from standcal.arm.registers import RAD_PER_TICK, ZERO_TICK
 from standcal.cli.common import Target
 from standcal.cli.settings import Settings
+from standcal.job.errors import StandcalError
 from standcal.job.files import cannot_write
 from standcal.job.records import Correction
 from standcal.job.rules import Skill, State
@@ -30,10 +32,14 @@ _GAP_AT_ZERO_M, _GAP_M_PER_TICK = 0.042, 2 * 0.0176e-3  # as ROBOTIS's ROS 2 dri
 _CLOSED_M = 0.020
 
 
+@contextmanager
 def open_run(
     folder: Path | None, target: Target, settings: Settings, method: str, **fixed: Any
-) -> AbstractContextManager[Store]:
-    """`fixed`: more values that a resumed run must share. No folder: a new one under calibration/."""
+) -> Iterator[Store]:
+    """`fixed`: more values that a resumed run must share.
+
+    No folder: a new one under calibration/, which is removed if the run is refused before anything happens.
+    """
     arm = settings.arm
     shared = {
         "zerror": target.zerror_mm,
@@ -43,7 +49,17 @@ def open_run(
     }
     recorded = dataclasses.asdict(settings) | {"port": target.port}
     info = RunInfo(target.world.value, method, target.seed, settings.layout, shared | fixed, recorded)
-    return open_store(folder or _new_folder(target.world), info, settings.frames_mb)
+    path, unused = folder or _new_folder(target.world), False
+    try:
+        with open_store(path, info, settings.frames_mb) as store:
+            try:
+                yield store
+            except StandcalError:
+                unused = folder is None and not (store.events() or store.surveys() or store.totals().trials)
+                raise
+    finally:
+        if unused:
+            shutil.rmtree(path, ignore_errors=True)
 
 
 def _new_folder(world: str) -> Path:

@@ -151,4 +151,4 @@ def _stack(view: View, layout: Layout, tool_from_camera: Array, calibrated: bool
             "stack", f"It seems to have {count} of {layout.blocks} blocks. --camera-file would tell."
         )
     cure = "" if count == layout.blocks else f" Stack {layout.blocks} on the outline, lengthwise."
-    return Check("stack", not cure, f"The stack has {count} blocks.{cure}", passing=True)
+    return Check("stack", not cure, f"The stack has {count} blocks.{cure}", passing=True, mended=True)

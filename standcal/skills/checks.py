@@ -27,6 +27,7 @@ class Check:
     detail: str
     checked: bool = True
     passing: bool = False  # a failure that a run mends, waits out or examines better once the arm may move
+    mended: bool = False  # the arm sees to it, so a run keeps its cure quiet: no hand must reach in
     hardware: bool = False  # a device that is missing or faulty, as against a desk that needs care
 
     @classmethod

@@ -96,7 +96,8 @@ def _document(text: str, path: Path) -> Any:
     if start == "<":
         return _from_xml(text, path)
     # FileStorage is YAML but for its first line and its tags. Its own parser has no limit on nesting.
-    return parse_yaml(re.sub(r"(?i)%YAML[: ]+1\.\d|!!opencv-[\w-]+", "", text).expandtabs(3), path, WHAT)
+    text, opencv_marks = re.subn(r"(?i)%YAML[: ]+1\.\d|!!opencv-[\w-]+", "", text)
+    return parse_yaml(text.expandtabs(3 if opencv_marks else 2), path, WHAT)  # as OpenCV and ROS indent
 
 
 def _from_xml(text: str, path: Path) -> dict[str, Any]:

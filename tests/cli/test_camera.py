@@ -41,6 +41,11 @@ def test_an_opencv_file_is_read_by_opencv_and_by_us(ros_file, suffix):
     assert load_camera_file(out).to_json() == LENS.to_json()
 
 
+def test_a_stray_tab_stands_for_one_level(ros_file):
+    ros_file.write_text(ros_text(LENS).replace("\n  cols", "\n\tcols", 1))
+    assert "\t" in ros_file.read_text() and load_camera_file(ros_file).to_json() == LENS.to_json()
+
+
 def test_a_file_as_windows_saves_it(ros_file):
     ros_file.write_text(ros_text(LENS).upper(), encoding="utf-8-sig", newline="\r\n")
     assert load_camera_file(ros_file).to_json() == LENS.to_json()

@@ -88,6 +88,14 @@ def test_a_crooked_stack_is_counted_and_its_top_found(count):
         assert seen.table_from_top[:2, 3] == pytest.approx(blocks[-1][:2, 3], abs=0.0015)
 
 
+@pytest.mark.parametrize("along_m", [-0.028, 0.028])
+def test_a_stack_that_was_dragged_along_its_length_is_found(along_m):
+    blocks = [pose @ turned(0, (along_m, 0, 0)) for pose in surveyed()[0].desk.stack(LAYOUT, 2)]
+    view = view_of(stack_looks(LAYOUT, None, *camera())[0], blocks, np.random.default_rng(0))
+    seen = see_stack(view, LAYOUT, 2, camera()[0], 0.050)
+    assert seen.count == 2 and seen.table_from_top[:2, 3] == pytest.approx(blocks[-1][:2, 3], abs=0.0015)
+
+
 @pytest.mark.parametrize("spot", [0, 2, 5])
 def test_a_fallen_block_is_found_beside_the_row(spot):
     desk, rng = surveyed()[0].desk, np.random.default_rng(spot)
