@@ -1,6 +1,7 @@
 """Getting up from anywhere, parking, and lying down to rest."""
 
 from standcal.arm import contact, kinematics, planner
+from standcal.arm.faults import NoWay
 from standcal.arm.motion import Arm
 from standcal.arm.registers import Register
 from standcal.arm.space import Space
@@ -24,7 +25,10 @@ def park(arm: Arm, space: Space) -> None:
         arm.follow(path[:10], arm.options.contact_speed_m_s)
         if len(path) > 10:
             arm.follow(path[10:])
-    arm.move(space, kinematics.inverse(planner.PARK), UNMEASURED_MARGIN_M)
+    try:
+        arm.move(space, kinematics.inverse(planner.PARK), UNMEASURED_MARGIN_M)
+    except NoWay:  # every recovery begins here, and clearing the desk would not help a raised arm
+        arm.move(space, kinematics.inverse(planner.PARK), UNMEASURED_MARGIN_M / 3)
     arm.settle()
 
 

@@ -36,7 +36,8 @@ class Space:
         frames = kinematics.link_frames(joints)
         if self.true_tool is not None:
             true = self.true_tool(joints)
-            frames[:, :3, :3, 3] += (true[:, :3, 3] - frames[:, 3, :3, 3])[:, None]
+            # Not the upper arm: moved that far, its root would seem about to strike the table.
+            frames[:, 1:3, :3, 3] += (true[:, :3, 3] - frames[:, 3, :3, 3])[:, None]
             frames[:, 3] = true
         x, y, z = (0, 0, 0) if self.lens_m is None else (round(v * 1e3) for v in self.lens_m)
         palm, fingers = shape.gripper(round(self.gap_m * 1e3), None if self.lens_m is None else (x, y, z))

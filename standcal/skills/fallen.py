@@ -24,6 +24,7 @@ _PITCHES_RAD = [math.radians(degrees) for degrees in (90, 80, 70, 60, 50, 42)]
 _CARRY_RAD = math.radians(12)  # turned by more, a block slides in the fingers: let go and look again
 _SQUEEZE_RAD = math.radians(42)  # closing fingers turn a flat block from up to about 50°
 _WIDEST_M = 0.070
+_NUDGE_M, _BASE_ROOM_M = 0.036, 0.065
 _CORNER_M = 0.011  # from the middle of a fingertip to its corner, which is lowest when the gripper slants
 _ROLL = (
     (0, 0),
@@ -103,8 +104,10 @@ def _nudge(rig: Rig, block: Array, to_end: Array, way: Array, pitch_rad: float) 
     if sine < 0.3:
         raise NoWay("The block's end is too close to the radius to be pushed aside.")
     touched = block[:3, 3] + to_end * 0.3 * length
+    if np.hypot(*(touched + way * _NUDGE_M)[:2]) < _BASE_ROOM_M:
+        raise NoWay("The block would be pushed against the base.")
     beside = touched + sideways / sine * _SHUT_HALF_M[1] - way * (width / 2 / sine + _SHUT_HALF_M[0] + 0.007)
-    start, end = (rig.commanded(_tips(rig, beside + way * run, 0.004, pitch_rad)) for run in (0, 0.036))
+    start, end = (rig.commanded(_tips(rig, beside + way * run, 0.004, pitch_rad)) for run in (0, _NUDGE_M))
     hover = start.moved(dz_m=thickness + 0.008)
     handling.check(rig, rig.line(hover, start), SHUT_M)
     handling.check(rig, rig.line(start, end, end.moved(dz_m=thickness + 0.008)), SHUT_M, block)

@@ -172,9 +172,8 @@ class Tidier:
                 if hand.result is Result.MISSED:
                     rig.scene.tool_from_held = None
                     return
-                if hand.result is Result.PUSHED:
-                    raise Stuck("The fingers hold two blocks. Take them out.")
-                if hand.verdict.tool_from_block is not None:
+                # One block that is gripped deep can pass for two, so that verdict gives no pose.
+                if hand.result is Result.GRASPED and hand.verdict.tool_from_block is not None:
                     rig.scene.tool_from_held, unsure_m = _lengthwise(hand.verdict.tool_from_block), 0.005
         self._lay_aside(unsure_m)
         rig.arm.gripper.close()  # on nothing, which finds the fingers' stop

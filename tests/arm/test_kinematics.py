@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import mujoco
 import numpy as np
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from standcal.arm import kinematics, planner
 from standcal.arm.faults import NoWay
 from standcal.job.layout import Pose
+from standcal.job.poses import turned
 from standcal.sim.twin.model import SHAFTS
 from tests.arm.bench import CROWDED, arm_on_twin
 
@@ -47,6 +50,14 @@ def test_a_route_goes_over_the_row_that_a_sweep_would_hit():
     path = np.vstack(planner.route(CROWDED, start, goal, 0.008))
     assert min(clearance.min() for clearance in CROWDED.clearance_m(path)) >= 0.008
     assert (path[0], path[-1]) == (pytest.approx(start), pytest.approx(goal))
+
+
+def test_a_low_arm_finds_its_way_to_the_park_pose():
+    def true_tool(joints):
+        return turned(0, (0, 0, -0.017)) @ kinematics.table_from_tool(joints + np.radians([0, 1, 1, 1]))
+
+    start, goal = (kinematics.inverse(pose) for pose in (Pose.of(222, -4, 159, -9), planner.PARK))
+    assert planner.route(replace(CROWDED, true_tool=true_tool), start, goal, 0.030)
 
 
 def test_no_route_ends_inside_the_stack():

@@ -7,6 +7,7 @@ from functools import cache
 
 import pytest
 
+from standcal.arm.faults import NoWay
 from standcal.cli.connect import world_on_twin
 from standcal.cli.settings import Settings
 from standcal.job import poses
@@ -18,6 +19,7 @@ from standcal.sim.twin.desk import draw_desk
 from standcal.sim.twin.faults import Faults, Killed, Kind
 from standcal.sim.twin.truth import Truth
 from standcal.sim.twin.twin import Twin
+from standcal.skills.fallen import work_on
 from standcal.skills.feeling import feel_count
 from standcal.vision.stack import see_stack
 
@@ -171,6 +173,15 @@ def test_feeling_for_a_full_stack_is_not_taken_for_an_obstacle():
     with Twin(draw_desk(101), LAYOUT) as twin, world_on_twin(twin, Settings(), [].append, nobody) as world:
         world.reset()
         assert [feel_count(world._rig) for _ in range(4)] == [6] * 4
+
+
+def test_a_block_beside_the_base_is_not_jammed_against_it():
+    twin, _ = desk_with()
+    with opened(twin) as world:
+        world.reset()
+        world._rig.scene.lying = [block := lying(63, -17, -33)]
+        with pytest.raises(NoWay, match="cannot get at"):
+            work_on(world._rig, block)
 
 
 def test_a_top_block_that_was_dragged_inwards_earns_no_false_verdict():
