@@ -120,7 +120,8 @@ class Tidier:
         """Work on a lying block, taking down standing ones that are in the way. True once one is stacked."""
         scene = self.rig.scene
         while True:
-            for block in list(scene.lying):
+            # The innermost first: after a fault, whatever is in the fingers is laid down there unseen.
+            for block in sorted(scene.lying, key=lambda block: math.hypot(*block[:2, 3])):
                 try:
                     fallen.work_on(self.rig, block)
                 except NoWay as error:

@@ -175,6 +175,18 @@ def test_feeling_for_a_full_stack_is_not_taken_for_an_obstacle():
         assert [feel_count(world._rig) for _ in range(4)] == [6] * 4
 
 
+def test_the_place_for_laying_a_block_aside_is_cleared_first():
+    twin, truth = desk_with(lying(205, 50, 0), lying(115, 22, 0))
+    left = []
+
+    def note(event):
+        left.append([math.hypot(*pose[:2, 3]) for pose in truth.poses("fallen")])
+
+    with world_on_twin(twin, Settings(), note, nobody, known()[0]) as world:
+        world.reset()
+    assert left[-2:] == [[pytest.approx(0.205, abs=0.005)], []]
+
+
 def test_a_block_beside_the_base_is_not_jammed_against_it():
     twin, _ = desk_with()
     with opened(twin) as world:
