@@ -59,7 +59,7 @@ def night_figures(connect: Connect, parts: Parts, seed: int = 1000, hours: float
         Figure(
             "nights: the same with injected obstacles left out", max(n.desk_n for n in nights), "N", at_most=2
         ),
-        Figure("nights: the same while a fault had a joint limp", max(n.limp_n for n in nights), "N"),
+        Figure("nights: the same while a joint was limp", max(n.limp_n for n in nights), "N"),
         Figure("nights: hardest contact of the fingers", max(n.fingers_n for n in nights), "N", at_most=15),
         Figure("nights: fastest joint under torque", max(n.speed_deg_s for n in nights), "°/s", at_most=60),
         Figure("nights: torque taken off a raised arm", sum(n.torque_drops for n in nights), at_most=0),

@@ -40,7 +40,7 @@ class Night:
     other_n: float = 0.0  # the hardest contact by anything but the fingers, under torque
     other_what: str = ""
     desk_n: float = 0.0  # the same, with an injected obstacle left out
-    limp_n: float = 0.0  # the same, when a fault had let a joint go
+    limp_n: float = 0.0  # the same, with a joint limp at the start or by a fault
     fingers_n: float = 0.0  # on anything but a block
     speed_deg_s: float = 0.0
     torque_drops: int = 0
